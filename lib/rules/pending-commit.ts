@@ -91,8 +91,10 @@ export class PendingCommit {
   }
 
   add<B extends Body>(body: B, runId: string | null, at = this.now): B & StoredRow {
-    const place = { seq: this.lastSeq + 1, type: body.type, runId, at: iso(at), createdAt: this.createdAt };
-    const row = Object.assign(place, body) as B & StoredRow;
+    const { lastSeq, createdAt } = this;
+    // With Object.assign, V8 would hold a row of this many members as a hash table, which is slower to read and write out.
+    const row = { seq: lastSeq + 1, type: body.type, runId, at: iso(at), createdAt, ...(body as object) } as B &
+      StoredRow;
     this.rows.push(row);
     this.bytes += jsonBytes(row);
     return row;

@@ -38,7 +38,9 @@ export class LoadedHistory implements History {
   }
 
   row(seq: number): StoredRow | undefined {
-    return this.rows.get(seq) ?? (this.view.head && this.log.rowAtHand(this.view.head, seq));
+    const row = this.rows.get(seq) ?? (this.view.head && this.log.rowAtHand(this.view.head, seq));
+    if (row) this.rows.set(seq, row);
+    return row;
   }
 
   calls(startSeq: number): CallRow[] | undefined {
