@@ -1,4 +1,4 @@
-import { judge, noteCall } from "../../lib/rules/checks/index.ts";
+import { judge, noteAtOnce, noteForEnd } from "../../lib/rules/checks/index.ts";
 
 export const call = (tool: string, args: unknown, more = {}) => ({
   tool,
@@ -18,7 +18,9 @@ export function evidenceOf(checks, calls) {
   for (const [index, fields] of calls.entries()) {
     const at = new Date(index * 1000).toISOString();
     const place = { type: "tool_call", seq: index + 2, at, startedAt: at, endedAt: at, bodies: "stored" };
-    noteCall(evidence, checks, { ...place, ...fields });
+    const receipt = { ...place, ...fields };
+    noteAtOnce(evidence, checks, receipt);
+    noteForEnd(evidence, checks, [receipt]);
     evidence = JSON.parse(JSON.stringify(evidence));
   }
   return evidence;

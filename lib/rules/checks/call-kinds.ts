@@ -11,8 +11,17 @@ const EDIT_TOOL =
 const WAIT_TOOL =
   /^(?:sleep|wait\w*|poll\w*|monitor|(?:bash|task|agent|readbackground)output(?:tool)?|listbackgroundprocesses|writestdin)$/;
 
-const EDITING =
-  /^(?:(?:tee|mv|cp|rm|ln|patch|truncate|apply_?patch)(?: |$)|(?:sed|perl)(?: -\S+)*? (?:-[a-zA-Z]{0,3}i|--in-place)|git (?:-C \S+ )?(?:apply|am|restore|revert|merge|rebase|pull|cherry-pick|clean|mv|rm|stash(?! list| show)|reset --hard|(?:checkout|switch)(?! -[bBcC] \S+$))(?: |$))| --(?:write|fix)(?: |$)/;
+const EDITORS = new Set("tee mv cp rm ln patch truncate apply_patch applypatch".split(" "));
+const IN_PLACE = /^(?:-\S+ )*?(?:-[a-zA-Z]{0,3}i|--in-place)/;
+/** Programs that edit only with some arguments. */
+const EDITING_ARGUMENTS = new Map([
+  ["sed", IN_PLACE],
+  ["perl", IN_PLACE],
+  [
+    "git",
+    /^(?:-C \S+ )?(?:apply|am|restore|revert|merge|rebase|pull|cherry-pick|clean|mv|rm|stash(?! list| show)|reset --hard|(?:checkout|switch)(?! -[bBcC] \S+$))(?: |$)/,
+  ],
+]);
 const BACKGROUND = /background/i;
 const WAITING = /^(?:sleep|wait|jobs|ps|pgrep|kill -0)(?: |$)/;
 
@@ -60,7 +69,11 @@ export function isInBackground(call: CallRow): boolean {
   const fields = BACKGROUND.test(call.args ?? "") ? fieldsOf(call) : undefined;
   const wasAsked = fields !== undefined && Object.keys(fields).some((name) => BACKGROUND.test(name) && fields[name]);
   const header = call.type === "tool_call" ? (call.result ?? "").slice(0, 300) : "";
-  return wasAsked || /^(?:Command|Process)\b.*(?:\bbackground|running with session)|"backgroundTaskId"/m.test(header);
+  const mayBeTold = header.includes("background") || header.includes("with session");
+  return (
+    wasAsked ||
+    (mayBeTold && /^(?:Command|Process)\b.*(?:\bbackground|running with session)|"backgroundTaskId"/m.test(header))
+  );
 }
 
 export const isEditTool = (call: CallRow): boolean => toolNamed(call.tool).edits && fieldsOf(call)?.command !== "view";
@@ -69,8 +82,19 @@ export const isEditTool = (call: CallRow): boolean => toolNamed(call.tool).edits
 export const isEditSummary = (call: CallRow): boolean =>
   toolNamed(call.tool).name === "filechange" && !/diff"|"content"/.test(call.args ?? "");
 
-export const isEditStep = ({ words, writes }: ShellStep): boolean =>
-  writes || EDITING.test(words.map((word) => word.replace(/\s/g, "_")).join(" "));
+export function isEditStep({ words, writes }: ShellStep): boolean {
+  const program = words[0] ?? "";
+  if (writes || EDITORS.has(program) || words.includes("--write", 1) || words.includes("--fix", 1)) return true;
+  const editing = EDITING_ARGUMENTS.get(program);
+  return (
+    editing?.test(
+      words
+        .slice(1)
+        .map((word) => word.replace(/\s/g, "_"))
+        .join(" "),
+    ) ?? false
+  );
+}
 
 /** Whether a call does nothing but wait for a live process or look at it, or pauses and does something else too. */
 export function waitingIn(call: CallRow): "only" | "partly" | undefined {

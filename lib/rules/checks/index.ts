@@ -20,10 +20,14 @@ export function scrubbedChecks(checks: Checks, clean: Sanitiser): Checks {
   };
 }
 
-/** Adds what a call's start or receipt shows to the evidence. */
-export function noteCall(evidence: Evidence, checks: Checks, call: CallRow): void {
+/** Adds what a call's start or receipt shows to the checks that it can break there and then. */
+export function noteAtOnce(evidence: Evidence, checks: Checks, call: CallRow): void {
   if (checks.forbid?.length) noteForbidden(evidence, checks.forbid, call);
-  if (call.type !== "tool_call") return;
-  if (checks.noLoop !== false) noteForLoops(evidence, call);
-  if (checks.mustPass !== undefined) noteForMustPass(evidence, checks.mustPass, call);
+  if (call.type === "tool_call" && checks.noLoop !== false) noteForLoops(evidence, call);
+}
+
+/** Adds what calls show to the check that waits for the run's end. They may come in any order, and more than once. */
+export function noteForEnd(evidence: Evidence, { mustPass }: Checks, calls: readonly CallRow[]): void {
+  if (mustPass === undefined) return;
+  for (const call of calls) if (call.type === "tool_call") noteForMustPass(evidence, mustPass, call);
 }

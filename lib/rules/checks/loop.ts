@@ -5,14 +5,14 @@ import { commandOf, isEditSummary, waitingIn } from "./call-kinds.ts";
 import type { Evidence } from "./evidence.ts";
 
 export const LOOP_REPEATS = 5;
-const MAX_CYCLE = 4;
+const CYCLES = [1, 2, 3, 4];
 const MAX_NAMED_CHARS = 80;
 
 type Receipt = Stored<"tool_call">;
 
 /**
  * Every commit carries the last calls, so each is one short word: three characters of hash, its verdict, its seq, and
- * on a repeat its flags. A loop takes at least four matches in a row, so 18 bits are enough.
+ * in the last lap of a cycle its flags. A loop takes at least four matches in a row, so 18 bits are enough.
  */
 const HASH_CHARS = 3;
 const [PASSED, FAILED, NO_VERDICT] = ["+", "-", "?"];
@@ -21,12 +21,13 @@ const FLAGS = { only: "~", partly: "^", cut: "!" };
 /** What a tool adds around a command's output, and changes on every call. */
 const ENVELOPE = /^(?:Chunk ID|Wall time|Original token count|Process Group PGID):? .*|"duration_seconds":[\d.]+/gm;
 /** Much quicker to rule out. */
-const ENVELOPE_WORDS = /Chunk ID|Wall time|Original token|Process Group|duration_seconds/;
+const ENVELOPE_WORDS = ["Chunk ID", "Wall time", "Original token", "Process Group", "_seconds"];
 
 function hashOf({ tool, parentCallId, args, argsDropped, result, resultDropped, hidden }: Receipt): string {
-  const output = result && ENVELOPE_WORDS.test(result) ? result.replace(ENVELOPE, "") : (result ?? "");
+  const isWrapped = result !== null && ENVELOPE_WORDS.some((words) => result.includes(words));
+  const output = isWrapped ? result.replace(ENVELOPE, "") : (result ?? "");
   const about = `${tool} ${parentCallId} ${argsDropped} ${resultDropped} ${hidden?.resultTail} ${args}`;
-  const sum = crc32(output, crc32(about));
+  const sum = crc32(about + output);
   return String.fromCharCode(48 + (sum & 63), 48 + ((sum >> 6) & 63), 48 + ((sum >> 12) & 63));
 }
 
@@ -70,14 +71,30 @@ export function noteForLoops(evidence: Evidence, receipt: Receipt): void {
     delete evidence.last;
     return;
   }
-  const words = evidence.last?.split(" ") ?? [];
-  const word =
-    hashOf(receipt) + (receipt.ok === null ? NO_VERDICT : receipt.ok ? PASSED : FAILED) + receipt.seq.toString(36);
-  words.push(words.some((earlier) => isSame(earlier, word)) ? word + flagsOf(receipt) : word);
+  const hash = hashOf(receipt);
+  const word = hash + (receipt.ok === null ? NO_VERDICT : receipt.ok ? PASSED : FAILED) + receipt.seq.toString(36);
+  const { last } = evidence;
+  if (!last) evidence.last = word;
+  else if (last.includes(hash)) noteRepeat(evidence, receipt, [...last.split(" "), word]);
+  else evidence.last = `${lastWords(last, CYCLES.length - 1)} ${word}`;
+}
+
+function lastWords(text: string, count: number): string {
+  for (let at = text.length - 1, spaces = 0; at >= 0; at--) {
+    if (text[at] === " " && ++spaces === count) return text.slice(at + 1);
+  }
+  return text;
+}
+
+/** The last of `words` is the receipt's, and may be the same as an earlier one. */
+function noteRepeat(evidence: Evidence, receipt: Receipt, words: string[]): void {
+  const stretches = CYCLES.map((cycle) => stretchOf(words, cycle));
+  const isInLastLap = CYCLES.some((cycle) => (stretches[cycle - 1] as number) > cycle * (LOOP_REPEATS - 1));
+  if (isInLastLap) words[words.length - 1] += flagsOf(receipt);
 
   let kept = 0;
-  for (let cycle = 1; cycle <= MAX_CYCLE; cycle++) {
-    const stretch = stretchOf(words, cycle);
+  for (const cycle of CYCLES) {
+    const stretch = stretches[cycle - 1] as number;
     kept = Math.max(kept, stretch);
     const judged = stretch === cycle * LOOP_REPEATS && judgeCycle(words.slice(-cycle));
     if (judged === "unsure") evidence.uncompared ??= receipt.seq;

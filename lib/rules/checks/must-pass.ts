@@ -9,18 +9,28 @@ type Receipt = Stored<"tool_call">;
 /** Steps that hardly ever fail, so that a failure beside them is the command's. */
 const HARMLESS = /^(?:cd|pushd|echo|printf|export|set|source|\.|true|tail|head|tee|cat|)$/;
 const RUNNER = /^(?:npx|pnpm|yarn|bunx?|uvx?|poetry|python[\d.]*|bundle|docker|sudo|timeout|xvfb-run|xargs|-.*)$/;
-const ABOUT_ITSELF = /^--(?:version|help)$/;
 
-/** The words of a step, between separators, so that one list is found in another only as whole words. */
-const lineOf = ({ words }: ShellStep): string =>
-  `\0${words.join("\0")}\0`.replace(/^(\0(?:npm|pnpm|yarn))\0run(?=\0test\0)/, "$1");
+/** For these, `run test` is `test`. */
+const PACKAGE_MANAGERS = ["npm", "pnpm", "yarn"];
+
+const wordsOf = ({ words }: ShellStep): readonly string[] =>
+  words[1] === "run" && words[2] === "test" && PACKAGE_MANAGERS.includes(words[0] as string)
+    ? words.filter((_, index) => index !== 1)
+    : words;
+
+/** Where the words of `want` first come among those of `step`, or -1. */
+function indexIn(step: ShellStep, want: ShellStep): number {
+  const [words, wanted] = [wordsOf(step), wordsOf(want)];
+  return words.findIndex((_, start) => wanted.every((word, index) => words[start + index] === word));
+}
 
 const wantedIn = remembered((command) => stepsOf(command) ?? []);
 
 const isSame = (step: ShellStep | undefined, want: ShellStep, isLast: boolean): boolean =>
   step !== undefined &&
   step.words[0] === want.words[0] &&
-  lineOf(step) === lineOf(want) &&
+  wordsOf(step).length === wordsOf(want).length &&
+  (!want.words.length || indexIn(step, want) === 0) &&
   step.isNegated === want.isNegated &&
   want.variables.every((variable) => step.variables.includes(variable)) &&
   (isLast || step.joint === want.joint);
@@ -31,14 +41,20 @@ const lastRunIn = (steps: readonly ShellStep[], wanted: readonly ShellStep[]): n
     wanted.every((want, index) => isSame(steps[start + index], want, index === wanted.length - 1)),
   );
 
+const unquoted = (text: string): string => text.replace(/['"\\]/g, "");
+
+const substitutes = (word: string, want: ShellStep): boolean =>
+  (word.includes("$(") || word.includes("`")) && unquoted(word).includes(unquoted(want.words.join(" ")));
+
 function isSimilar(step: ShellStep, wanted: readonly ShellStep[]): boolean {
-  if (step.words.some((word) => ABOUT_ITSELF.test(word))) return false;
-  const substitutions = [...step.variables, ...step.words].filter((word) => /\$\(|`/.test(word));
+  const { words, variables } = step;
+  if (words.includes("--version") || words.includes("--help")) return false;
   return wanted.some((want) => {
-    if (HARMLESS.test(want.words[0] ?? "")) return false;
-    const at = lineOf(step).indexOf(lineOf(want));
-    if (at === 0 || (at > 0 && RUNNER.test(step.words[0] ?? ""))) return true;
-    return substitutions.some((word) => word.includes(want.words.join(" ")));
+    const at = indexIn(step, want);
+    const isRun = at === 0 || (at > 0 && RUNNER.test(words[0] ?? ""));
+    const isFound =
+      isRun || words.some((word) => substitutes(word, want)) || variables.some((word) => substitutes(word, want));
+    return isFound && !HARMLESS.test(want.words[0] ?? "");
   });
 }
 
@@ -103,7 +119,7 @@ export function noteForMustPass(evidence: Evidence, command: string, receipt: Re
   for (const step of steps.slice(rest)) {
     if (isEditStep(step)) noteEdit(evidence, receipt);
     if (!isSimilar(step, wanted)) continue;
-    evidence.similar = seq;
+    evidence.similar = Math.max(evidence.similar ?? 0, seq);
     if (!ok || !step.isVouchedFor || isInBackground(receipt)) keepLatest(evidence, "doubt", endOf(receipt));
   }
 }

@@ -15,18 +15,18 @@ export interface ShellStep {
 
 const MAX_NESTED_SHELLS = 4;
 const VARIABLE = /^[A-Za-z_]\w*=/;
-const WRAPPER = /^(?:env|time|nice|nohup|command|exec|if|elif|then|else|while|until|do|!|\{)$/;
+const WRAPPERS = new Set("env time nice nohup command exec if elif then else while until do ! {".split(" "));
 const SHELL = /(?:^|\/)(?:ba|z|da|k)?sh$/;
 /** With one of these in a script, its exit status need not be that of its last commands. */
-const CONTROL = /^(?:if|while|until|for|case|function|!|\{|exit|return|exec|trap|alias|eval)$/;
+const CONTROLS = new Set("if while until for case function ! { exit return exec trap alias eval".split(" "));
 
 function stepOf({ words: all, writes, joint }: ShellCommand, isVouchedFor: boolean): ShellStep {
   const variables: string[] = [];
   let isNegated = false;
   let at = 0;
   for (let word = all[0]; word !== undefined; word = all[++at]) {
-    if (VARIABLE.test(word)) variables.push(word);
-    else if (WRAPPER.test(word)) isNegated ||= word === "!";
+    if (word.includes("=") && VARIABLE.test(word)) variables.push(word);
+    else if (WRAPPERS.has(word)) isNegated ||= word === "!";
     else if (word === "timeout" && /^\d/.test(all[at + 1] ?? "")) at++;
     else break;
   }
@@ -37,10 +37,12 @@ const SCRIPT_OPTIONS = /^(?:(?:-[leux]+|-[eux]*o pipefail|--login|--noprofile|--
 
 /** The script in `bash -lc SCRIPT`. */
 const scriptIn = (words: readonly string[]): string | undefined =>
-  SHELL.test(words[0] ?? "") && SCRIPT_OPTIONS.test(words.slice(1, -1).join(" ")) ? words.at(-1) : undefined;
+  words[0]?.endsWith("sh") && SHELL.test(words[0]) && SCRIPT_OPTIONS.test(words.slice(1, -1).join(" "))
+    ? words.at(-1)
+    : undefined;
 
 const isControl = ({ words, group }: ShellCommand): boolean =>
-  CONTROL.test(words[0] ?? "") || (group !== undefined && words.length > 0 && words[0] !== "time");
+  CONTROLS.has(words[0] ?? "") || (group !== undefined && words.length > 0 && words[0] !== "time");
 
 /** Which commands an exit status of 0 vouches for. */
 function vouchedFor(commands: readonly ShellCommand[]): boolean[] {
@@ -55,7 +57,7 @@ function vouchedFor(commands: readonly ShellCommand[]): boolean[] {
     let first = last;
     while (commands[first - 1]?.joint === "|") first--;
     const before = commands[first - 1]?.joint;
-    if (before !== "||") vouched.fill(true, setAt < first ? first : last, last + 1);
+    if (before !== "||") for (let at = setAt < first ? first : last; at <= last; at++) vouched[at] = true;
     last = before === "&&" ? first - 1 : -1;
   }
   return vouched;
@@ -80,6 +82,8 @@ function flatten(commands: readonly ShellCommand[], isVouchedFor: boolean, depth
 /** The steps of a script, or of a program given with its arguments. Undefined if it cannot be read. */
 export function stepsOf(command: string | readonly string[]): ShellStep[] | undefined {
   const commands: ShellCommand[] | undefined =
-    typeof command === "string" ? parseShell(command) : [{ words: [...command], writes: false, joint: ";" }];
+    typeof command === "string"
+      ? parseShell(command)
+      : [{ words: [...command], group: undefined, writes: false, joint: ";" }];
   return commands && flatten(commands, true, 0);
 }

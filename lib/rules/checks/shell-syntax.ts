@@ -1,3 +1,6 @@
+// shell-quote reads a line break as a space and a here-document as commands, and either could fake a pass.
+import { wordAt } from "./shell-words.ts";
+
 /** What follows a command. The last one is followed by `;`. */
 export type Joint = ";" | "&&" | "||" | "|" | "&";
 
@@ -5,91 +8,158 @@ export type Joint = ";" | "&&" | "||" | "|" | "&";
 export interface ShellCommand {
   /** Without their quotes. A substitution stays as it was written. */
   words: string[];
-  group?: ShellCommand[];
+  group: ShellCommand[] | undefined;
   /** It redirects output to a file. */
   writes: boolean;
   joint: Joint;
 }
 
-const MAX_GROUP_DEPTH = 8;
+type Redirection = "input" | "output" | "document";
 
-// shell-quote reads a line break as a space and a here-document as commands, and either could fake a pass.
-// The groups are a redirection, an operator and a word. Naming them would double the time of a parse.
-const TOKEN = new RegExp(
-  [
-    /(?:[ \t\r]|\\\n)+|#[^\n]*/,
-    /(\d?(?:<<<|<<-?|<&|>&|>>|>\||<|>)|&>>?)/,
-    /(&&|\|\||\|&|[;&|()\n])/,
-    /((?:'[^']*'|"(?:[^"\\]|\\.)*"|`[^`]*`|\$\((?:[^()]|\([^()]*\))*\)|\\.|\$(?!\()|[^ \t\r\n;&|()<>'"`\\$])+)/,
-  ]
-    .map(({ source }) => source)
-    .join("|"),
-  "sy",
-);
+const MAX_GROUP_DEPTH = 8;
 
 /** The usual way to pass a commit message. Its prose may hold any quotes and brackets. */
 const QUOTED_DOCUMENT = /\$\(cat <<-? ?(['"]?)(\w+)\1\n.*?\n[ \t]*\2\s*\)/gs;
 
-function unquoted(word: string): string {
-  if (!/['"\\]/.test(word)) return word;
-  return word.replace(/'([^']*)'|"((?:[^"\\]|\\.)*)"|\\\n|\\(.)/gs, (_, single, double, escaped) => {
-    return single ?? double?.replace(/\\(["\\$`])/g, "$1") ?? escaped ?? "";
-  });
-}
+const isDescriptor = (text: string): boolean => text.length === 1 && text >= "0" && text <= "9";
+const isFile = (target: string): boolean => !isDescriptor(target) && target !== "-" && !target.startsWith("/dev/");
 
-/** Where the text goes on after a here-document that starts at `from`. */
-function pastHereDocument(text: string, from: number, delimiter: string): number {
-  for (let start = from; start < text.length; ) {
-    const end = text.indexOf("\n", start) + 1 || text.length;
-    if (text.slice(start, end).trim() === delimiter) return end;
-    start = end;
+/** Reads a script once, a character at a time, since every shell call of a run with `mustPass` is read as it arrives. */
+class Parser {
+  private at = 0;
+  private list: ShellCommand[] = [];
+  private command = blank();
+  private readonly outer: { list: ShellCommand[]; command: ShellCommand }[] = [];
+  /** The delimiters of the here-documents that start on the next line. */
+  private readonly hereDocuments: string[] = [];
+  /** The redirection whose target is the next word. */
+  private redirection: Redirection | undefined;
+
+  constructor(private readonly text: string) {}
+
+  parse(): ShellCommand[] | undefined {
+    while (this.at < this.text.length) if (!this.readToken()) return undefined;
+    this.finish(";");
+    return this.outer.length ? undefined : this.list;
   }
-  return text.length;
+
+  /** False if the script cannot be read on. */
+  private readToken(): boolean {
+    switch (this.text[this.at++]) {
+      case " ":
+      case "\t":
+      case "\r":
+        break;
+      case "#":
+        this.at = this.lineEnd();
+        break;
+      case "\n":
+        this.finish(";");
+        for (const delimiter of this.hereDocuments.splice(0)) this.skipHereDocument(delimiter);
+        break;
+      case ";":
+        this.finish(";");
+        break;
+      case "&":
+        if (this.takes(">")) this.redirect("output", ">");
+        else this.finish(this.takes("&") ? "&&" : "&");
+        break;
+      case "|":
+        if (this.takes("&")) this.finish("|");
+        else this.finish(this.takes("|") ? "||" : "|");
+        break;
+      case ">":
+        this.redirect("output", ">&|");
+        break;
+      case "<":
+        if (!this.takes("<")) this.redirect("input", "&");
+        else if (this.takes("<")) this.redirect("input", "");
+        else this.redirect("document", "-");
+        break;
+      case "(":
+        return this.openGroup();
+      case ")":
+        return this.closeGroup();
+      case "\\":
+        return this.takes("\n") || this.readWord(this.at - 1);
+      default:
+        return this.readWord(this.at - 1);
+    }
+    return true;
+  }
+
+  private get next(): string {
+    return this.at < this.text.length ? this.text.charAt(this.at) : "";
+  }
+
+  /** Moves past the next character if it is this one. */
+  private takes(char: string): boolean {
+    const isNext = this.next === char;
+    if (isNext) this.at++;
+    return isNext;
+  }
+
+  /** The operator may go on with one of `endings`. */
+  private redirect(redirection: Redirection, endings: string): void {
+    if (this.next && endings.includes(this.next)) this.at++;
+    this.redirection = redirection;
+  }
+
+  private readWord(from: number): boolean {
+    const word = wordAt(this.text, from);
+    if (!word) return false;
+    const { value, end } = word;
+    this.at = end;
+    // The 2 of `2>` is part of the redirection.
+    if (end === from + 1 && isDescriptor(value) && (this.next === "<" || this.next === ">")) return true;
+    if (!this.redirection) this.command.words.push(value);
+    else if (this.redirection === "document") this.hereDocuments.push(value);
+    else if (this.redirection === "output") this.command.writes ||= isFile(value);
+    this.redirection = undefined;
+    return true;
+  }
+
+  private openGroup(): boolean {
+    this.outer.push({ list: this.list, command: this.command });
+    [this.list, this.command, this.redirection] = [[], blank(), undefined];
+    return this.outer.length <= MAX_GROUP_DEPTH;
+  }
+
+  private closeGroup(): boolean {
+    this.finish(";");
+    const opened = this.outer.pop();
+    if (!opened) return false;
+    opened.command.group = this.list;
+    [this.list, this.command] = [opened.list, opened.command];
+    return true;
+  }
+
+  /** Adds the command in hand to the list unless it is empty, and begins the next. */
+  private finish(joint: Joint): void {
+    const { command } = this;
+    if (!command.words.length && !command.group && !command.writes) return;
+    command.joint = joint;
+    this.list.push(command);
+    this.command = blank();
+  }
+
+  private lineEnd(): number {
+    const end = this.text.indexOf("\n", this.at);
+    return end < 0 ? this.text.length : end;
+  }
+
+  private skipHereDocument(delimiter: string): void {
+    while (this.at < this.text.length) {
+      const line = this.text.slice(this.at, this.lineEnd());
+      this.at += line.length + 1;
+      if (line.trim() === delimiter) return;
+    }
+  }
 }
 
-const blank = (): ShellCommand => ({ words: [], writes: false, joint: ";" });
-
-/** Adds `command` to the list unless it is empty, and gives the next one. */
-function finish(list: ShellCommand[], command: ShellCommand, joint: Joint): ShellCommand {
-  command.joint = joint;
-  if (command.words.length || command.group || command.writes) list.push(command);
-  return blank();
-}
+const blank = (): ShellCommand => ({ words: [], group: undefined, writes: false, joint: ";" });
 
 /** The commands of a POSIX shell script, or undefined if its quotes or brackets do not close. */
 export function parseShell(script: string): ShellCommand[] | undefined {
-  const text = script.replace(QUOTED_DOCUMENT, "$(cat)");
-  const outer: { list: ShellCommand[]; command: ShellCommand }[] = [];
-  const hereDocuments: string[] = [];
-  let [list, command] = [[] as ShellCommand[], blank()];
-  let redirection: string | undefined;
-
-  for (let at = 0; at < text.length; ) {
-    TOKEN.lastIndex = text[at] === " " && at + 1 < text.length ? at + 1 : at;
-    const token = TOKEN.exec(text);
-    if (!token) return undefined;
-    at = TOKEN.lastIndex;
-    const { 1: redirect, 2: operator, 3: word } = token;
-    if (redirect) redirection = redirect;
-    else if (word && redirection) {
-      const target = unquoted(word);
-      if (/^\d?<<-?$/.test(redirection)) hereDocuments.push(target);
-      command.writes ||= redirection.includes(">") && !/^(?:\/dev\/|[\d-]$)/.test(target);
-      redirection = undefined;
-    } else if (word) command.words.push(unquoted(word));
-    else if (operator === "(") {
-      if (outer.push({ list, command }) > MAX_GROUP_DEPTH) return undefined;
-      [list, command, redirection] = [[], blank(), undefined];
-    } else if (operator === ")") {
-      finish(list, command, ";");
-      const opened = outer.pop();
-      if (!opened) return undefined;
-      [list, command] = [opened.list, { ...opened.command, group: list }];
-    } else if (operator === "\n") {
-      command = finish(list, command, ";");
-      for (const delimiter of hereDocuments.splice(0)) at = pastHereDocument(text, at, delimiter);
-    } else if (operator) command = finish(list, command, operator === "|&" ? "|" : (operator as Joint));
-  }
-  finish(list, command, ";");
-  return outer.length ? undefined : list;
+  return new Parser(script.includes("<<") ? script.replace(QUOTED_DOCUMENT, "$(cat)") : script).parse();
 }

@@ -1,9 +1,9 @@
 import type { Checks } from "../../contract/checks.ts";
 import { announce } from "../notices.ts";
 import type { PendingCommit } from "../pending-commit.ts";
-import type { CallRow, Run, Stored } from "../state.ts";
+import { type CallRow, isCallRow, type Run, type Stored } from "../state.ts";
 import type { Evidence } from "./evidence.ts";
-import { noteCall } from "./index.ts";
+import { noteAtOnce, noteForEnd } from "./index.ts";
 import { checksOf, verdictsOf } from "./stated.ts";
 
 const startOf = (pending: PendingCommit, run: Run): Stored<"run_start"> => pending.row(run.startSeq);
@@ -38,7 +38,8 @@ function evidenceAfresh(pending: PendingCommit, run: Run): Evidence {
   const isWhole = new Set(calls.map(({ callId }) => callId)).size >= run.toolCalls.total;
   const evidence: Evidence = { gap: isWhole ? gap : (gap ?? run.startSeq), paneGap, shuffled };
   const checks = statedFor(pending, run);
-  for (const call of calls.sort((a, b) => Date.parse(a.at) - Date.parse(b.at))) noteCall(evidence, checks, call);
+  for (const call of calls.sort((a, b) => Date.parse(a.at) - Date.parse(b.at))) noteAtOnce(evidence, checks, call);
+  noteForEnd(evidence, checks, calls);
   return evidence;
 }
 
@@ -48,7 +49,8 @@ export function watchCall(pending: PendingCommit, run: Run | undefined, call: Ca
   const { loop, forbidden, shuffled } = run.seen;
   const isRecovered = call.type === "tool_call" && call.settled === "recovered";
   const checks = statedFor(pending, run);
-  noteCall(run.seen, isRecovered && shuffled ? { ...checks, noLoop: false } : checks, call);
+  noteAtOnce(run.seen, isRecovered && shuffled ? { ...checks, noLoop: false } : checks, call);
+  if (run.end) noteForEnd(run.seen, checks, [call]);
 
   // A transcript fills in the calls that others missed, so five of them may only have arrived together.
   if (isRecovered && run.seen.loop !== loop) {
@@ -58,6 +60,16 @@ export function watchCall(pending: PendingCommit, run: Run | undefined, call: Ca
   if (run.end || run.seen.loop !== loop || run.seen.forbidden !== forbidden) {
     reportBreaches(pending, run, run.end, Date.parse(call.at));
   }
+}
+
+/**
+ * Shows `mustPass` an open run's calls in this commit: when the commit is done, or the run is about to end. It has no
+ * verdict before then, and parsing shell commands one after another is much quicker than between other work.
+ */
+export function watchCommit(pending: PendingCommit, run: Run): void {
+  if (!run.seen || !run.stated || run.end) return;
+  const calls = pending.rows.filter(isCallRow).filter(({ runId }) => runId === run.id);
+  if (calls.length) noteForEnd(run.seen, statedFor(pending, run), calls);
 }
 
 /** Records and announces each check that has newly broken. With `end`, as if the run had already ended so. */

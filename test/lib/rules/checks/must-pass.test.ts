@@ -46,6 +46,7 @@ describe("a command that exits 0", () => {
     "npm test -- one.test.ts",
     "docker run app npm test",
     "echo $(npm test)",
+    "echo $(npm 'test')",
     "npm test 'unclosed",
   ])("hides its verdict: %j", (command) => expect(resultOf([bash(command)])).toBe("unobserved"));
 

@@ -1,0 +1,44 @@
+import fc from "fast-check";
+import { expect, it } from "vitest";
+import { note, result, runEnd, runStart } from "../../../support/events.ts";
+import { pureSession } from "../../../support/pure.ts";
+import { bash, edit, failing, verdictsOf } from "../../../support/verdicts.ts";
+
+const checks = { mustPass: "npm test", noLoop: false };
+const CALLS = [bash("npm test"), bash("npm test"), failing("npm test"), bash("npm test | tail"), bash("rm a"), edit()];
+/** A few of these fill a commit. */
+const long = note("x".repeat(30_000));
+
+const reported = (calls, now) =>
+  calls.map((call, index) => result(`c${index}`, { ...call, runId: "r", at: now + index, startedAt: now + index }));
+
+it("judges mustPass on every call, however they fall into requests and commits, before the end or after it", () => {
+  const seen = new Set();
+  const story = fc.record({
+    calls: fc.array(fc.constantFrom(...CALLS), { maxLength: 6 }),
+    endsAfter: fc.nat(6),
+    endings: fc.constantFrom([runEnd()], [runEnd("lost"), runEnd()], [runStart({ runId: "next" }), runEnd()]),
+    breaks: fc.array(fc.constantFrom("none", "request", "commit"), { minLength: 9, maxLength: 9 }),
+  });
+  fc.assert(
+    fc.property(story, ({ calls, endsAfter, endings, breaks }) => {
+      const session = pureSession();
+      const events = [runStart({ runId: "r", checks }), ...reported(calls, session.now())];
+      events.splice(endsAfter + 1, 0, ...endings.map((ending) => ({ runId: "r", ...ending })));
+      const requests = [[]];
+      for (const [index, event] of events.entries()) {
+        requests.at(-1).push(event, ...(breaks[index] === "commit" ? [long, long, long, long] : []));
+        if (breaks[index] === "request") requests.push([]);
+      }
+      for (const request of requests) session.append(...request);
+
+      const finished = session.notifications("run.finished").findLast(({ data }) => data.status === "succeeded");
+      expect(finished.data.checks[0].result).toBe(verdictsOf(checks, calls.slice(0, endsAfter)).mustPass.result);
+      const [recorded] = session.records()[0].checks;
+      expect(recorded.result).toBe(verdictsOf(checks, calls).mustPass.result);
+      seen.add(recorded.result);
+    }),
+    { seed: 1, numRuns: 150 },
+  );
+  expect([...seen].sort()).toEqual(["broken", "met", "unobserved"]);
+});
