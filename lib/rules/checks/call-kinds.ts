@@ -69,14 +69,11 @@ export function isInBackground(call: CallRow): boolean {
   const fields = BACKGROUND.test(call.args ?? "") ? fieldsOf(call) : undefined;
   const wasAsked = fields !== undefined && Object.keys(fields).some((name) => BACKGROUND.test(name) && fields[name]);
   const header = call.type === "tool_call" ? (call.result ?? "").slice(0, 300) : "";
-  const mayBeTold = header.includes("background") || header.includes("with session");
-  return (
-    wasAsked ||
-    (mayBeTold && /^(?:Command|Process)\b.*(?:\bbackground|running with session)|"backgroundTaskId"/m.test(header))
-  );
+  return wasAsked || /^(?:Command|Process)\b.*(?:\bbackground|running with session)|"backgroundTaskId"/m.test(header);
 }
 
-export const isEditTool = (call: CallRow): boolean => toolNamed(call.tool).edits && fieldsOf(call)?.command !== "view";
+export const isEditTool = (call: CallRow): boolean =>
+  toolNamed(call.tool).edits && !(call.args?.includes('"view"') && fieldsOf(call)?.command === "view");
 
 /** An edit that names its files and not its changes, so that two different ones look the same. */
 export const isEditSummary = (call: CallRow): boolean =>
@@ -86,14 +83,9 @@ export function isEditStep({ words, writes }: ShellStep): boolean {
   const program = words[0] ?? "";
   if (writes || EDITORS.has(program) || words.includes("--write", 1) || words.includes("--fix", 1)) return true;
   const editing = EDITING_ARGUMENTS.get(program);
-  return (
-    editing?.test(
-      words
-        .slice(1)
-        .map((word) => word.replace(/\s/g, "_"))
-        .join(" "),
-    ) ?? false
-  );
+  if (!editing) return false;
+  const args = words.slice(1).map((word) => word.replace(/\s/g, "_"));
+  return editing.test(args.join(" "));
 }
 
 /** Whether a call does nothing but wait for a live process or look at it, or pauses and does something else too. */

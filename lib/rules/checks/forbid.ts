@@ -22,16 +22,18 @@ const sought = remembered((text) => ({
   longestWord: text.split(/[^\w-]/).reduce((longest, word) => (word.length > longest.length ? word : longest)),
 }));
 
-function contains(args: string, text: string): boolean {
+function contains(args: string, text: string, mayHide: boolean): boolean {
   const { phrase, longestWord } = sought(text);
-  // Only a \u escape can hide a word, so most arguments need no decoding to be ruled out.
-  if (!args.includes(longestWord) && !args.includes("\\u")) return false;
+  if (!mayHide && !args.includes(longestWord)) return false;
   return isSearchable(text) && spaced(asTyped(args)).includes(phrase);
 }
 
 export function noteForbidden(evidence: Evidence, texts: readonly string[], call: CallRow): void {
   if (evidence.forbidden) return;
-  const index = texts.findIndex((text) => contains(call.args ?? "", text));
+  const args = call.args ?? "";
+  // Only a \u escape can hide a word, so most arguments need no decoding to be ruled out.
+  const mayHide = args.includes("\\u");
+  const index = texts.findIndex((text) => contains(args, text, mayHide));
   if (index >= 0) evidence.forbidden = { seq: call.seq, index };
   // A start may leave its arguments to its receipt.
   else if (call.type === "tool_call" && !areArgsWhole(call)) evidence.unsearched ??= call.seq;

@@ -1,62 +1,55 @@
 import type { Stored } from "../state.ts";
 import { isEditStep, isEditTool, isInBackground, stepsRunBy } from "./call-kinds.ts";
-import { type Evidence, isAfter, type Sighting } from "./evidence.ts";
+import { type Evidence, isAfter, type Moment, type Sighting } from "./evidence.ts";
 import { remembered } from "./remembered.ts";
-import { type ShellStep, stepsOf } from "./shell-steps.ts";
+import { type ShellStep, stepsOf, withoutRun } from "./shell-steps.ts";
 
 type Receipt = Stored<"tool_call">;
 
 /** Steps that hardly ever fail, so that a failure beside them is the command's. */
 const HARMLESS = /^(?:cd|pushd|echo|printf|export|set|source|\.|true|tail|head|tee|cat|)$/;
+const ABOUT_ITSELF = /^--(?:version|help)$/;
+const SUBSTITUTION = /\$\(|`/;
 const RUNNER = /^(?:npx|pnpm|yarn|bunx?|uvx?|poetry|python[\d.]*|bundle|docker|sudo|timeout|xvfb-run|xargs|-.*)$/;
 
-/** For these, `run test` is `test`. */
-const PACKAGE_MANAGERS = ["npm", "pnpm", "yarn"];
-
-const wordsOf = ({ words }: ShellStep): readonly string[] =>
-  words[1] === "run" && words[2] === "test" && PACKAGE_MANAGERS.includes(words[0] as string)
-    ? words.filter((_, index) => index !== 1)
-    : words;
-
-/** Where the words of `want` first come among those of `step`, or -1. */
-function indexIn(step: ShellStep, want: ShellStep): number {
-  const [words, wanted] = [wordsOf(step), wordsOf(want)];
-  return words.findIndex((_, start) => wanted.every((word, index) => words[start + index] === word));
+/** Whether `words` has all of `wanted`, in a row from `start`. */
+function hasAt(words: readonly string[], wanted: readonly string[], start: number): boolean {
+  for (let index = 0; index < wanted.length; index++) if (words[start + index] !== wanted[index]) return false;
+  return true;
 }
 
 const wantedIn = remembered((command) => stepsOf(command) ?? []);
 
-const isSame = (step: ShellStep | undefined, want: ShellStep, isLast: boolean): boolean =>
-  step !== undefined &&
-  step.words[0] === want.words[0] &&
-  wordsOf(step).length === wordsOf(want).length &&
-  (!want.words.length || indexIn(step, want) === 0) &&
+const isSame = (step: ShellStep, want: ShellStep, isLast: boolean): boolean =>
+  step.words.length === want.words.length &&
+  hasAt(step.words, want.words, 0) &&
   step.isNegated === want.isNegated &&
   want.variables.every((variable) => step.variables.includes(variable)) &&
   (isLast || step.joint === want.joint);
 
 /** Where the wanted steps last come, with the same words, and joined in the same way. */
-const lastRunIn = (steps: readonly ShellStep[], wanted: readonly ShellStep[]): number =>
-  steps.findLastIndex((_, start) =>
-    wanted.every((want, index) => isSame(steps[start + index], want, index === wanted.length - 1)),
-  );
+function lastRunIn(steps: readonly ShellStep[], wanted: readonly ShellStep[]): number {
+  const last = wanted.length - 1;
+  for (let start = steps.length - wanted.length; start >= 0; start--) {
+    if (wanted.every((want, index) => isSame(steps[start + index] as ShellStep, want, index === last))) return start;
+  }
+  return -1;
+}
 
-const unquoted = (text: string): string => text.replace(/['"\\]/g, "");
+const plain = (text: string): string => withoutRun(text.replace(/['"\\]/g, "").split(/[\s()`;&|]+/)).join(" ");
 
 const substitutes = (word: string, want: ShellStep): boolean =>
-  (word.includes("$(") || word.includes("`")) && unquoted(word).includes(unquoted(want.words.join(" ")));
+  SUBSTITUTION.test(word) && plain(word).includes(plain(want.words.join(" ")));
 
-function isSimilar(step: ShellStep, wanted: readonly ShellStep[]): boolean {
-  const { words, variables } = step;
-  if (words.includes("--version") || words.includes("--help")) return false;
-  return wanted.some((want) => {
-    const at = indexIn(step, want);
-    const isRun = at === 0 || (at > 0 && RUNNER.test(words[0] ?? ""));
-    const isFound =
-      isRun || words.some((word) => substitutes(word, want)) || variables.some((word) => substitutes(word, want));
-    return isFound && !HARMLESS.test(want.words[0] ?? "");
-  });
+function isRunBy({ words, variables }: ShellStep, want: ShellStep): boolean {
+  const at = words.findIndex((_, start) => hasAt(words, want.words, start));
+  if (at === 0 || (at > 0 && RUNNER.test(words[0] as string))) return true;
+  return words.some((word) => substitutes(word, want)) || variables.some((word) => substitutes(word, want));
 }
+
+const isSimilar = (step: ShellStep, wanted: readonly ShellStep[]): boolean =>
+  wanted.some((want) => isRunBy(step, want) && !HARMLESS.test(want.words[0] ?? "")) &&
+  !step.words.some((word) => ABOUT_ITSELF.test(word));
 
 /** What the call's verdict says of the wanted steps, which it ran from `start`. */
 function passedIn(
@@ -76,13 +69,10 @@ function passedIn(
   return chain.every((step) => own.includes(step) || HARMLESS.test(step.words[0] ?? "")) ? false : null;
 }
 
-function keepLatest<K extends "ran" | "edit" | "doubt" | "unread">(
-  evidence: Evidence,
-  kind: K,
-  sighting: NonNullable<Evidence[K]>,
-): void {
-  const known = evidence[kind];
-  if (!known || !isAfter(known.at, sighting.at)) evidence[kind] = sighting;
+const isLatest = (known: Sighting | undefined, at: Moment): boolean => !known || !isAfter(known.at, at);
+
+function keepLatest(evidence: Evidence, kind: "edit" | "doubt" | "unread", sighting: Sighting): void {
+  if (isLatest(evidence[kind], sighting.at)) evidence[kind] = sighting;
 }
 
 const endOf = ({ seq, endedAt, at }: Receipt): Sighting => ({ seq, at: [Date.parse(endedAt ?? at), seq] });
@@ -111,8 +101,10 @@ export function noteForMustPass(evidence: Evidence, command: string, receipt: Re
   const found = lastRunIn(steps, wanted);
   let rest = found < 0 ? 0 : found + wanted.length;
   if (found >= 0) {
-    const passed = passedIn(steps, wanted, found, isInBackground(receipt) ? null : ok);
-    keepLatest(evidence, "ran", { seq, at: startOf(receipt).at, passed });
+    const { at } = startOf(receipt);
+    if (isLatest(evidence.ran, at)) {
+      evidence.ran = { seq, at, passed: passedIn(steps, wanted, found, isInBackground(receipt) ? null : ok) };
+    }
     // Where its own output is piped to is no edit.
     while (steps[rest - 1]?.joint === "|") rest++;
   }

@@ -47,6 +47,8 @@ describe("a command that exits 0", () => {
     "docker run app npm test",
     "echo $(npm test)",
     "echo $(npm 'test')",
+    "OUT=$(npm run test)",
+    "docker run app npm run test",
     "npm test 'unclosed",
   ])("hides its verdict: %j", (command) => expect(resultOf([bash(command)])).toBe("unobserved"));
 
