@@ -6,8 +6,9 @@ import { median, round } from "./stats.ts";
 import type { Workload } from "./workload.ts";
 
 /** The first rounds are left out: processor time includes the compiler's threads, which are busy then. */
-const [WARM_UP_ROUNDS, ROUNDS] = [60, 240];
-const APPENDS_A_ROUND = { 1: 20, 20: 5 };
+const [WARM_UP_ROUNDS, ROUNDS] = [12, 200];
+/** Enough for several garbage collections. If only some rounds held one, the median would jump, or leave them out. */
+const APPENDS_A_ROUND = { 1: 80, 20: 30 };
 const SETS = {
   none: { noLoop: false },
   "none again, for the noise": { noLoop: false },
