@@ -1,8 +1,7 @@
 import type { CallInput } from "./input.ts";
 import type { PendingCommit } from "./pending-commit.ts";
-import { UNKNOWN_TOOL } from "./receipts.ts";
 import { currentRun } from "./run-slots.ts";
-import type { CallRow } from "./state.ts";
+import { type CallRow, UNKNOWN_TOOL } from "./state.ts";
 
 /**
  * A call's current row: its start while it is open, then its receipt. With no run given, the call

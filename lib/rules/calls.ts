@@ -5,9 +5,9 @@ import { watchCall } from "./checks/watch.ts";
 import type { CallInput, Disposition, Input, ResultBody, StartInput } from "./input.ts";
 import type { PendingCommit } from "./pending-commit.ts";
 import { type Place, place, placeOf } from "./placement.ts";
-import { namedBy, reportedReceipt, syntheticReceipt, UNKNOWN_TOOL } from "./receipts.ts";
+import { namedBy, reportedReceipt, syntheticReceipt } from "./receipts.ts";
 import { isBarred } from "./run-slots.ts";
-import type { CallRow, Run, Stored } from "./state.ts";
+import { type CallRow, type Run, type Stored, UNKNOWN_TOOL } from "./state.ts";
 import { isSecondary } from "./transcript.ts";
 
 export function recordStart(pending: PendingCommit, input: StartInput): Disposition {

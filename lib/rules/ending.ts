@@ -3,7 +3,7 @@ import { firstChars } from "../contract/text.ts";
 import { iso } from "../contract/time.ts";
 import { settleOldest } from "./calls.ts";
 import { verdictsOf } from "./checks/stated.ts";
-import { reportBreaches, watchCommit } from "./checks/watch.ts";
+import { reportBreaches } from "./checks/watch.ts";
 import type { Disposition, Input } from "./input.ts";
 import { keepAsNote } from "./kept.ts";
 import { announce, brief, briefError } from "./notices.ts";
@@ -69,7 +69,6 @@ function settleRun(pending: PendingCommit, run: Run, at = pending.now): void {
 function endRun(pending: PendingCommit, run: Run, body: EndBody, at = pending.now): void {
   const { status, inferred } = body;
   const guess = run.end;
-  watchCommit(pending, run);
   reportBreaches(pending, run, { seq: pending.lastSeq + 1, at, status });
   const row = pending.add({ ...body, supersedes: guess?.seq }, run.id, at);
   run.end = { seq: row.seq, at, status, inferred };

@@ -2,6 +2,7 @@ import type { Checks } from "../contract/checks.ts";
 import { digest } from "../contract/digest.ts";
 import { jsonBytes } from "../contract/text.ts";
 import { iso } from "../contract/time.ts";
+import type { Examiner } from "./checks/examiner.ts";
 import {
   type Body,
   type CallRow,
@@ -63,6 +64,8 @@ export class PendingCommit {
   readonly ids = new Set<string>();
   /** Small facts, each pointing at a row: where a run starts, what a call's current row is. */
   readonly pointers = new Map<string, number>();
+  /** One for each run whose calls this step has shown to its checks. */
+  readonly examiners = new Map<Run, Examiner>();
   /** The earlier runs that this step has looked at or retired. */
   private readonly earlier = new Map<string, Run>();
   private readonly createdAt: string;

@@ -1,11 +1,9 @@
 import { iso } from "../contract/time.ts";
 import type { Input, ResultBody, StartInput } from "./input.ts";
 import type { PendingCommit } from "./pending-commit.ts";
-import type { Body, CallRow, Stored } from "./state.ts";
+import { type Body, type CallRow, type Stored, UNKNOWN_TOOL } from "./state.ts";
 
 type Receipt = Body<Stored<"tool_call">>;
-
-export const UNKNOWN_TOOL = "unknown";
 
 /** The receipt of a call whose result was never seen. It claims nothing but how long the call stood open. */
 export function syntheticReceipt(start: Stored<"tool_start">, at: number): Receipt {

@@ -137,4 +137,7 @@ export const seatedRuns = (state: SessionState | undefined): Run[] =>
 
 export const openRunsOf = (state: SessionState | undefined): Run[] => seatedRuns(state).filter(({ end }) => !end);
 
+/** The tool of a receipt that nothing has named. */
+export const UNKNOWN_TOOL = "unknown";
+
 export const isCallRow = (row: StoredRow): row is CallRow => row.type === "tool_start" || row.type === "tool_call";

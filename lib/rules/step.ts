@@ -1,6 +1,5 @@
 import type { EngineMood } from "../contract/terms.ts";
 import { apply, barredRun } from "./apply.ts";
-import { watchCommit } from "./checks/watch.ts";
 import { type BatchIndex, type Disposition, type Input, indexBatch } from "./input.ts";
 import { keepAsNote } from "./kept.ts";
 import { recordVersion } from "./outline.ts";
@@ -64,7 +63,7 @@ export function step(history: History, inputs: readonly Input[], context: StepCo
     attempt(() => minePane(pending));
   }
 
-  if (!result.missing.length) for (const { run } of pending.touchedRuns()) watchCommit(pending, run);
+  for (const examiner of pending.examiners.values()) examiner.settle();
   noteRuns(result, history.lastSeq + 1);
   const added = pending.rows.length + pending.ids.size + pending.pointers.size;
   result.changesLog = added > 0 || pending.changesState;

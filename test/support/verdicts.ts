@@ -1,4 +1,4 @@
-import { judge, noteAtOnce, noteForEnd } from "../../lib/rules/checks/index.ts";
+import { Examiner, judge } from "../../lib/rules/checks/index.ts";
 
 export const call = (tool: string, args: unknown, more = {}) => ({
   tool,
@@ -18,9 +18,9 @@ export function evidenceOf(checks, calls) {
   for (const [index, fields] of calls.entries()) {
     const at = new Date(index * 1000).toISOString();
     const place = { type: "tool_call", seq: index + 2, at, startedAt: at, endedAt: at, bodies: "stored" };
-    const receipt = { ...place, ...fields };
-    noteAtOnce(evidence, checks, receipt);
-    noteForEnd(evidence, checks, [receipt]);
+    const examiner = new Examiner(evidence, checks);
+    examiner.note({ ...place, ...fields });
+    examiner.settle();
     evidence = JSON.parse(JSON.stringify(evidence));
   }
   return evidence;

@@ -1,5 +1,4 @@
-import { UNKNOWN_TOOL } from "../receipts.ts";
-import type { CallRow } from "../state.ts";
+import { type CallRow, UNKNOWN_TOOL } from "../state.ts";
 import { remembered } from "./remembered.ts";
 import { type ShellStep, stepsOf } from "./shell-steps.ts";
 

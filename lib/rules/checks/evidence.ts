@@ -14,7 +14,7 @@ export interface Evidence {
   /** So they may here, if the run's calls come from its pane. */
   paneGap?: number;
 
-  /** The last calls, as `loop.ts` writes them. */
+  /** The last calls, as `recent-calls.ts` writes them. */
   last?: string;
   loop?: { seqs: number[]; call: string };
   /** The first call that could not be compared with its neighbours. */

@@ -111,7 +111,7 @@ export function noteForMustPass(evidence: Evidence, command: string, receipt: Re
   for (const step of steps.slice(rest)) {
     if (isEditStep(step)) noteEdit(evidence, receipt);
     if (!isSimilar(step, wanted)) continue;
-    evidence.similar = Math.max(evidence.similar ?? 0, seq);
+    evidence.similar = seq;
     if (!ok || !step.isVouchedFor || isInBackground(receipt)) keepLatest(evidence, "doubt", endOf(receipt));
   }
 }

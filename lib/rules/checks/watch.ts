@@ -1,9 +1,9 @@
 import type { Checks } from "../../contract/checks.ts";
 import { announce } from "../notices.ts";
 import type { PendingCommit } from "../pending-commit.ts";
-import { type CallRow, isCallRow, type Run, type Stored } from "../state.ts";
+import type { CallRow, Run, Stored } from "../state.ts";
 import type { Evidence } from "./evidence.ts";
-import { noteAtOnce, noteForEnd } from "./index.ts";
+import { Examiner } from "./examiner.ts";
 import { checksOf, verdictsOf } from "./stated.ts";
 
 const startOf = (pending: PendingCommit, run: Run): Stored<"run_start"> => pending.row(run.startSeq);
@@ -11,6 +11,12 @@ const startOf = (pending: PendingCommit, run: Run): Stored<"run_start"> => pendi
 /** Most runs state nothing, and their calls need no look at their start. */
 const statedFor = (pending: PendingCommit, run: Run): Checks =>
   run.stated ? checksOf(run, startOf(pending, run)) : {};
+
+function newExaminer(pending: PendingCommit, run: Run, evidence: Evidence): Examiner {
+  const examiner = new Examiner(evidence, statedFor(pending, run));
+  pending.examiners.set(run, examiner);
+  return examiner;
+}
 
 /** Begins to judge a run that has just opened, or that has gained checks. */
 export function beginChecks(pending: PendingCommit, run: Run): void {
@@ -27,20 +33,18 @@ export function addChecks(pending: PendingCommit, run: Run, checks: Checks | und
   if (!added.length || !run.seen) return;
   run.checks = { ...run.checks, ...Object.fromEntries(added) };
   beginChecks(pending, run);
-  if (run.toolCalls.total) run.seen = evidenceAfresh(pending, run);
+  if (run.toolCalls.total) examineAfresh(pending, run);
   reportBreaches(pending, run);
 }
 
-/** The evidence of all the run's calls, in the order in which they happened. */
-function evidenceAfresh(pending: PendingCommit, run: Run): Evidence {
+/** Begins the run's evidence again, from all its calls in the order in which they happened. */
+function examineAfresh(pending: PendingCommit, run: Run): void {
   const { gap, paneGap, shuffled } = run.seen ?? {};
   const calls = pending.calls(run.id, run.startSeq);
   const isWhole = new Set(calls.map(({ callId }) => callId)).size >= run.toolCalls.total;
-  const evidence: Evidence = { gap: isWhole ? gap : (gap ?? run.startSeq), paneGap, shuffled };
-  const checks = statedFor(pending, run);
-  for (const call of calls.sort((a, b) => Date.parse(a.at) - Date.parse(b.at))) noteAtOnce(evidence, checks, call);
-  noteForEnd(evidence, checks, calls);
-  return evidence;
+  run.seen = { gap: isWhole ? gap : (gap ?? run.startSeq), paneGap, shuffled };
+  const examiner = newExaminer(pending, run, run.seen);
+  for (const call of calls.sort((a, b) => Date.parse(a.at) - Date.parse(b.at))) examiner.note(call);
 }
 
 /** Shows the checks a call's start or receipt, which has just been added. */
@@ -48,13 +52,12 @@ export function watchCall(pending: PendingCommit, run: Run | undefined, call: Ca
   if (!run?.seen) return;
   const { loop, forbidden, shuffled } = run.seen;
   const isRecovered = call.type === "tool_call" && call.settled === "recovered";
-  const checks = statedFor(pending, run);
-  noteAtOnce(run.seen, isRecovered && shuffled ? { ...checks, noLoop: false } : checks, call);
-  if (run.end) noteForEnd(run.seen, checks, [call]);
+  const examiner = pending.examiners.get(run) ?? newExaminer(pending, run, run.seen);
+  examiner.note(call, !(isRecovered && shuffled));
 
   // A transcript fills in the calls that others missed, so five of them may only have arrived together.
   if (isRecovered && run.seen.loop !== loop) {
-    run.seen = evidenceAfresh(pending, run);
+    examineAfresh(pending, run);
     if (!run.seen.loop) Object.assign(run.seen, { shuffled: true, uncompared: call.seq });
   }
   if (run.end || run.seen.loop !== loop || run.seen.forbidden !== forbidden) {
@@ -62,19 +65,10 @@ export function watchCall(pending: PendingCommit, run: Run | undefined, call: Ca
   }
 }
 
-/**
- * Shows `mustPass` an open run's calls in this commit: when the commit is done, or the run is about to end. It has no
- * verdict before then, and parsing shell commands one after another is much quicker than between other work.
- */
-export function watchCommit(pending: PendingCommit, run: Run): void {
-  if (!run.seen || !run.stated || run.end) return;
-  const calls = pending.rows.filter(isCallRow).filter(({ runId }) => runId === run.id);
-  if (calls.length) noteForEnd(run.seen, statedFor(pending, run), calls);
-}
-
 /** Records and announces each check that has newly broken. With `end`, as if the run had already ended so. */
 export function reportBreaches(pending: PendingCommit, run: Run, end = run.end, at = pending.now): void {
   if (!run.stated && !run.seen?.loop) return;
+  if (end) pending.examiners.get(run)?.settle();
   for (const verdict of verdictsOf({ ...run, end }, startOf(pending, run), pending.now)) {
     const { check, result, detail } = verdict;
     if (result !== "broken" || run.breaches?.[check]) continue;

@@ -38,9 +38,7 @@ export class LoadedHistory implements History {
   }
 
   row(seq: number): StoredRow | undefined {
-    const row = this.rows.get(seq) ?? (this.view.head && this.log.rowAtHand(this.view.head, seq));
-    if (row) this.rows.set(seq, row);
-    return row;
+    return this.rows.get(seq) ?? (this.view.head && this.log.rowAtHand(this.view.head, seq));
   }
 
   calls(startSeq: number): CallRow[] | undefined {

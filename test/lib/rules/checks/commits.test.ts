@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { note, result, runEnd, runStart } from "../../../support/events.ts";
 import { pureSession } from "../../../support/pure.ts";
-import { bash, edit, failing, verdictsOf } from "../../../support/verdicts.ts";
+import { bash, edit, failing, times, verdictsOf } from "../../../support/verdicts.ts";
 
 const checks = { mustPass: "npm test", noLoop: false };
 const CALLS = [bash("npm test"), bash("npm test"), failing("npm test"), bash("npm test | tail"), bash("rm a"), edit()];
@@ -41,4 +41,31 @@ it("judges mustPass on every call, however they fall into requests and commits, 
     { seed: 1, numRuns: 150 },
   );
   expect([...seen].sort()).toEqual(["broken", "met", "unobserved"]);
+});
+
+it("finds the same loop at the same call, however the calls fall into requests", () => {
+  const seen = new Set();
+  const call = fc.constantFrom(
+    ...CALLS,
+    bash("sleep 1"),
+    bash("npm test", { result: "other" }),
+    edit("c", { ok: null }),
+  );
+  const some = (minLength) => fc.array(call, { minLength, maxLength: 4 });
+  const story = fc.record({ before: some(0), cycle: some(1), laps: fc.integer({ min: 4, max: 6 }), size: fc.nat(30) });
+  fc.assert(
+    fc.property(story, ({ before, cycle, laps, size }) => {
+      const session = pureSession();
+      const calls = [...before, ...times(laps, () => cycle)];
+      const events = [runStart({ runId: "r" }), ...reported(calls, session.now()), runEnd()];
+      while (events.length) session.append(...events.splice(0, size + 1));
+
+      const { result, seqs } = verdictsOf({}, calls).noLoop;
+      expect(session.records()[0].checks).toMatchObject([{ result, seqs }]);
+      expect(session.rows("system").map(({ seq }) => seq - 1)).toEqual(result === "broken" ? seqs.slice(-1) : []);
+      seen.add(result);
+    }),
+    { seed: 1, numRuns: 150 },
+  );
+  expect([...seen]).toEqual(expect.arrayContaining(["broken", "met"]));
 });
