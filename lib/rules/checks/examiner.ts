@@ -34,7 +34,7 @@ export class Examiner {
   settle(): void {
     const { evidence, checks, recent } = this;
     if (recent.length) evidence.last = encodeCalls(recent);
-    else if (evidence.last) delete evidence.last;
+    else delete evidence.last;
     for (const receipt of this.unread.splice(0)) noteForMustPass(evidence, checks.mustPass as string, receipt);
   }
 }

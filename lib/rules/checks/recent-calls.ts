@@ -41,11 +41,12 @@ export function isSame(a: RecentCall, b: RecentCall): boolean {
 }
 
 /** Every commit carries the last calls, so each is one short word: its hash, its verdict, its seq and its flags. */
-export const encodeCalls = (calls: readonly RecentCall[]): string =>
-  calls.reduce((text, call) => {
-    const verdict = call.ok === null ? NO_VERDICT : call.ok ? PASSED : FAILED;
-    return `${text}${text && " "}${hashOf(call)}${verdict}${call.seq.toString(36)}${call.flags}`;
-  }, "");
+function wordOf(call: RecentCall): string {
+  const verdict = call.ok === null ? NO_VERDICT : call.ok ? PASSED : FAILED;
+  return hashOf(call) + verdict + call.seq.toString(36) + call.flags;
+}
+
+export const encodeCalls = (calls: readonly RecentCall[]): string => calls.map(wordOf).join(" ");
 
 export const decodeCalls = (text: string | undefined): RecentCall[] =>
   (text?.split(" ") ?? []).map((word) => {

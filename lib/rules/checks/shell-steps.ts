@@ -66,10 +66,11 @@ function vouchFor(steps: readonly ShellStep[], commands: readonly ShellCommand[]
   for (let last = commands.length - 1; last >= 0; ) {
     let first = last;
     while (jointBefore(commands, first) === "|") first--;
-    if (jointBefore(commands, first) === "||") return;
+    const before = jointBefore(commands, first);
+    if (before === "||") return;
     const from = failsWithPipe && setAt < first ? first : last;
     for (let at = from; at <= last; at++) (steps[at] as ShellStep).isVouchedFor = true;
-    last = jointBefore(commands, first) === "&&" ? first - 1 : -1;
+    last = before === "&&" ? first - 1 : -1;
   }
 }
 
@@ -78,7 +79,8 @@ function flatten(commands: readonly ShellCommand[], isVouchedFor: boolean, depth
   if (isVouchedFor) vouchFor(own, commands);
   const steps: ShellStep[] = [];
   own.forEach((step, index) => {
-    const { group, writes, joint } = commands[index] as ShellCommand;
+    const { writes, joint } = step;
+    const group = commands[index]?.group;
     const script = depth < MAX_NESTED_SHELLS ? scriptIn(step.words) : undefined;
     const inner = group ?? (script === undefined ? undefined : parseShell(script));
     const within = inner && flatten(inner, step.isVouchedFor, depth + Number(!group));
