@@ -7,13 +7,13 @@ import type { Services } from "../lib/platform/services.ts";
 import { continueIndexing } from "../lib/sessions/jobs/indexing.ts";
 import { handleSessionWork } from "../lib/sessions/jobs/owed.ts";
 import { checkInstance } from "../lib/sessions/jobs/silence.ts";
-import { INDEXING_PREFIX } from "../lib/store/indexing.ts";
-import { FEED_PREFIX } from "../lib/store/notification-log.ts";
-import { REPLAY_PREFIX } from "../lib/store/replays.ts";
-import type { ItemKey } from "../lib/store/schema.ts";
-import { SESSION_PREFIX } from "../lib/store/session-log.ts";
-import { SUBSCRIPTION_PREFIX } from "../lib/store/subscriptions.ts";
-import { INSTANCE_PREFIX } from "../lib/store/tenants.ts";
+import { INDEXING_PREFIX } from "../lib/store/items/indexing.ts";
+import { REPLAY_PREFIX } from "../lib/store/items/replays.ts";
+import { SUBSCRIPTION_PREFIX } from "../lib/store/items/subscriptions.ts";
+import { INSTANCE_PREFIX } from "../lib/store/items/tenants.ts";
+import { FEED_PREFIX } from "../lib/store/log/notification-log.ts";
+import { SESSION_PREFIX } from "../lib/store/log/session-log.ts";
+import type { ItemKey } from "../lib/store/table/schema.ts";
 
 /** An item's partition key says what kind of work it is. */
 const WORK: [prefix: string, handle: (services: Services, key: ItemKey) => Promise<void>][] = [

@@ -12,7 +12,7 @@ import type { Route } from "../lib/http/route.ts";
 import type { QueueHandler } from "../lib/platform/consumer.ts";
 import type { Services } from "../lib/platform/services.ts";
 
-export { INDEXES, TTL_ATTRIBUTE } from "../lib/store/schema.ts";
+export { INDEXES, TTL_ATTRIBUTE } from "../lib/store/table/schema.ts";
 
 /** Each queue, and the variable that tells the functions its URL. */
 export const QUEUES = {

@@ -1,6 +1,6 @@
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
-import type { IndexName } from "../../lib/store/schema.ts";
+import type { IndexName } from "../../lib/store/table/schema.ts";
 import type { QueueName } from "../topology.ts";
 import type { RunfeedProps } from "./props.ts";
 import type { Storage } from "./storage.ts";

@@ -1,7 +1,7 @@
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
 import { parseJson } from "../../lib/capture/json.ts";
 import { isDelivery, tenantOf } from "../../lib/platform/doorbell.ts";
-import type { ItemKey } from "../../lib/store/schema.ts";
+import type { ItemKey } from "../../lib/store/table/schema.ts";
 
 export interface BacklogOptions {
   /** For each lane. */

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { ClassicLevel } from "classic-level";
 import writeFileAtomic from "write-file-atomic";
 import type { Logger } from "../../lib/platform/logger.ts";
-import { generateKey } from "../../lib/store/keys.ts";
+import { generateKey } from "../../lib/store/items/keys.ts";
 import { hasStore, journalsIn, sizeOf } from "./disk/files.ts";
 import { salvage } from "./disk/salvage.ts";
 import {

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import { Readable } from "node:stream";
 import { promisify } from "node:util";
-import { DISK_FAULT } from "../../lib/store/errors.ts";
+import { DISK_FAULT } from "../../lib/store/table/errors.ts";
 import type { Disk, Range } from "./disk/disk.ts";
 import { type Answer, type Engine, fileOf } from "./in-process.ts";
 

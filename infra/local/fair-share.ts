@@ -1,7 +1,7 @@
 import { isDelivery, tenantOf } from "../../lib/platform/doorbell.ts";
 import type { Uses } from "../../lib/platform/services.ts";
-import type { Item, ItemKey } from "../../lib/store/schema.ts";
-import { type Condition, Table } from "../../lib/store/table.ts";
+import type { Item, ItemKey } from "../../lib/store/table/schema.ts";
+import { type Condition, Table } from "../../lib/store/table/table.ts";
 
 /** Each that is under way makes every step of every other request wait, but writes that go together share a sync. */
 const CALLS_AT_ONCE = 3;

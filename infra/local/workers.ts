@@ -1,7 +1,7 @@
 import type { SQSClient } from "@aws-sdk/client-sqs";
 import type { Services } from "../../lib/platform/services.ts";
 import { sweep } from "../../lib/platform/sweep.ts";
-import { RunItems } from "../../lib/store/run-items.ts";
+import { RunItems } from "../../lib/store/items/run-items.ts";
 import { QUEUE_FUNCTIONS } from "../topology.ts";
 import { Backlog } from "./backlog.ts";
 import { invocationContext } from "./context.ts";

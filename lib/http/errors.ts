@@ -3,7 +3,7 @@ import type { MiddlewareObj } from "@middy/core";
 import type { APIGatewayProxyStructuredResultV2 } from "aws-lambda";
 import { Problem } from "../contract/problem.ts";
 import type { Logger } from "../platform/logger.ts";
-import { BUSY, StoreUnavailable } from "../store/errors.ts";
+import { BUSY, StoreUnavailable } from "../store/table/errors.ts";
 import type { HttpEvent } from "./route.ts";
 
 export type HttpResult = APIGatewayProxyStructuredResultV2 & { statusCode: number };

@@ -1,8 +1,8 @@
 import type { NotificationOf } from "../contract/notifications.ts";
 import type { Message } from "../destinations/destination.ts";
 import type { Uses } from "../platform/services.ts";
-import type { StoredRow } from "../rules/state.ts";
-import { sessionKey } from "../store/session-log.ts";
+import type { StoredRow } from "../rules/commit/state.ts";
+import { sessionKey } from "../store/log/session-log.ts";
 
 const HELD_TYPES = ["run.waiting", "run.stalled", "engine.error"] as const;
 /** The first sign of work ends a run's trouble, so the row that says so is never far. */

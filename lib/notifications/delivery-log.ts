@@ -3,8 +3,8 @@ import type { Delivery, DeliveryList, DeliveryStatus } from "../contract/subscri
 import { jsonBytes } from "../contract/text.ts";
 import { iso } from "../contract/time.ts";
 import type { Uses } from "../platform/services.ts";
-import { type DeliveryItem, deliveriesOf, isExpired } from "../store/deliveries.ts";
-import type { SubscriptionRef } from "../store/subscriptions.ts";
+import { type DeliveryItem, deliveriesOf, isExpired } from "../store/items/deliveries.ts";
+import type { SubscriptionRef } from "../store/items/subscriptions.ts";
 
 /** Deliveries that one filtered page may look at before it hands back a cursor. */
 const MAX_SCANNED = 2_000;

@@ -10,7 +10,7 @@ import {
 import { urlRefusal } from "../destinations/target-guard.ts";
 import type { Config } from "../platform/config.ts";
 import type { Uses } from "../platform/services.ts";
-import type { SubscriptionItem } from "../store/subscriptions.ts";
+import type { SubscriptionItem } from "../store/items/subscriptions.ts";
 import { openVault } from "./vault.ts";
 
 const LOOPBACK = /^(localhost|127\.[\d.]+|\[::1\])$/;

@@ -1,8 +1,8 @@
 import { digest } from "../contract/digest.ts";
 import { iso } from "../contract/time.ts";
 import type { Services } from "../platform/services.ts";
-import type { ItemKey } from "../store/schema.ts";
-import { reviseSubscription, subscriptionAt } from "../store/subscriptions.ts";
+import { reviseSubscription, subscriptionAt } from "../store/items/subscriptions.ts";
+import type { ItemKey } from "../store/table/schema.ts";
 import { type NewNotification, publish } from "./publish.ts";
 
 /** Publishes the `subscription.disabled` that a subscription owes, if any, and clears its mark last. */

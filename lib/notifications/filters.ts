@@ -1,6 +1,6 @@
 import type { Notification } from "../contract/notifications.ts";
 import { kindNamed } from "../destinations/kinds.ts";
-import { filtersOf, type SubscriptionItem } from "../store/subscriptions.ts";
+import { filtersOf, type SubscriptionItem } from "../store/items/subscriptions.ts";
 
 /** A filter has nothing to say of a notification that lacks its subject, as one about no run lacks labels. */
 export function matches(subscription: SubscriptionItem, notification: Notification): boolean {

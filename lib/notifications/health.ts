@@ -1,7 +1,7 @@
 import type { SendResult } from "../destinations/driver.ts";
 import { DISABLE_AFTER_MS } from "../destinations/limits.ts";
-import { dueMark } from "../store/due.ts";
-import type { Disabling, SubscriptionItem } from "../store/subscriptions.ts";
+import type { Disabling, SubscriptionItem } from "../store/items/subscriptions.ts";
+import { dueMark } from "../store/table/due.ts";
 
 /** The subscription after an attempt's outcome, or undefined if that changes nothing, as is usual. */
 export function afterOutcome(

@@ -1,11 +1,11 @@
 import type { Notification } from "../contract/notifications.ts";
 import { LOG_KEPT_MS } from "../destinations/limits.ts";
 import type { Uses } from "../platform/services.ts";
-import { type DeliveryItem, deliveriesBetween } from "../store/deliveries.ts";
-import { feedKey } from "../store/notification-log.ts";
-import { replace } from "../store/revise.ts";
-import { reviseSubscription, type SubscriptionItem } from "../store/subscriptions.ts";
-import type { Table } from "../store/table.ts";
+import { type DeliveryItem, deliveriesBetween } from "../store/items/deliveries.ts";
+import { reviseSubscription, type SubscriptionItem } from "../store/items/subscriptions.ts";
+import { feedKey } from "../store/log/notification-log.ts";
+import { replace } from "../store/table/revise.ts";
+import type { Table } from "../store/table/table.ts";
 import { isOwed } from "./filters.ts";
 
 /** Notifications that one read may look at. */

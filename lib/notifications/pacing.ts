@@ -3,7 +3,7 @@ import type { Pace } from "../destinations/kind.ts";
 import { kindNamed } from "../destinations/kinds.ts";
 import { LEASE_MS, MAX_RETRY_AFTER_MS } from "../destinations/limits.ts";
 import { ATTEMPT_TIMEOUT_MS, type Config } from "../platform/config.ts";
-import type { Pacing, SubscriptionItem } from "../store/subscriptions.ts";
+import type { Pacing, SubscriptionItem } from "../store/items/subscriptions.ts";
 
 /** How many attempts a subscriber that hangs may have under way. Without this, its backlog would hold every worker. */
 export const ATTEMPTS_WHILE_HUNG = 10;

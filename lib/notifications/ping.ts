@@ -4,8 +4,8 @@ import type { Ping } from "../contract/subscriptions.ts";
 import { iso } from "../contract/time.ts";
 import { ATTEMPT_TIMEOUT_MS } from "../platform/config.ts";
 import type { Uses } from "../platform/services.ts";
-import { type DeliveryItem, getDelivery, insertDelivery, pingKey } from "../store/deliveries.ts";
-import type { SubscriptionRef } from "../store/subscriptions.ts";
+import { type DeliveryItem, getDelivery, insertDelivery, pingKey } from "../store/items/deliveries.ts";
+import type { SubscriptionRef } from "../store/items/subscriptions.ts";
 import { lastSeqOf } from "./publish.ts";
 import { queued } from "./transitions.ts";
 

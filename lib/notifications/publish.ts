@@ -3,11 +3,16 @@ import type { Notification } from "../contract/notifications.ts";
 import { createBatcher } from "../platform/batcher.ts";
 import type { Uses } from "../platform/services.ts";
 import { settled } from "../platform/settled.ts";
-import { type CommitItem, readCommit } from "../store/commit.ts";
-import { emptyIds } from "../store/id-set.ts";
-import { feedKey, type NotificationCommit, type NotificationContent, tenantOfFeed } from "../store/notification-log.ts";
-import type { ItemKey } from "../store/schema.ts";
-import { listSubscriptions, type SubscriptionItem } from "../store/subscriptions.ts";
+import { listSubscriptions, type SubscriptionItem } from "../store/items/subscriptions.ts";
+import { type CommitItem, readCommit } from "../store/log/commit.ts";
+import { emptyIds } from "../store/log/id-set.ts";
+import {
+  feedKey,
+  type NotificationCommit,
+  type NotificationContent,
+  tenantOfFeed,
+} from "../store/log/notification-log.ts";
+import type { ItemKey } from "../store/table/schema.ts";
 import { fanOut, isWide } from "./fan-out.ts";
 
 type Unplaced<N> = N extends unknown ? Omit<N, "seq"> : never;

@@ -3,10 +3,10 @@ import { iso } from "../contract/time.ts";
 import type { Subscription } from "../destinations/schemas.ts";
 import type { Uses } from "../platform/services.ts";
 import { settled } from "../platform/settled.ts";
-import { deliveriesBetween } from "../store/deliveries.ts";
-import { getReplay, replayKey } from "../store/replays.ts";
-import { replace } from "../store/revise.ts";
-import { filtersOf, type SubscriptionItem } from "../store/subscriptions.ts";
+import { deliveriesBetween } from "../store/items/deliveries.ts";
+import { getReplay, replayKey } from "../store/items/replays.ts";
+import { filtersOf, type SubscriptionItem } from "../store/items/subscriptions.ts";
+import { replace } from "../store/table/revise.ts";
 import { countMissed, MAX_COUNTED } from "./missed.ts";
 import { pausedUntil } from "./pacing.ts";
 

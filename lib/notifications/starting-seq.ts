@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Uses } from "../platform/services.ts";
 import { settled } from "../platform/settled.ts";
-import { COMMIT_PREFIX, readCommit } from "../store/commit.ts";
-import { dueBy, shardsOf } from "../store/due.ts";
-import type { ItemKey } from "../store/schema.ts";
-import { SESSION_PREFIX, type SessionCommitItem, type SessionContent } from "../store/session-log.ts";
-import type { Table } from "../store/table.ts";
+import { COMMIT_PREFIX, readCommit } from "../store/log/commit.ts";
+import { SESSION_PREFIX, type SessionCommitItem, type SessionContent } from "../store/log/session-log.ts";
+import { dueBy, shardsOf } from "../store/table/due.ts";
+import type { ItemKey } from "../store/table/schema.ts";
+import type { Table } from "../store/table/table.ts";
 import { lastSeqOf } from "./publish.ts";
 
 const MAX_WAIT_MS = 3_000;

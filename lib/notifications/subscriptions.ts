@@ -16,7 +16,7 @@ import {
   reviseSubscription,
   type SubscriptionItem,
   type SubscriptionRef,
-} from "../store/subscriptions.ts";
+} from "../store/items/subscriptions.ts";
 import { allowedDestination, movedDestination, warningsFor } from "./destinations.ts";
 import { announceDisabling } from "./disabling.ts";
 import { freshStart } from "./health.ts";

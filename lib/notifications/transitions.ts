@@ -3,9 +3,9 @@ import type { Message } from "../destinations/destination.ts";
 import { LEASE_MS, LOG_KEPT_MS, MAX_HOPS, MAX_LOGGED_ATTEMPTS } from "../destinations/limits.ts";
 import type { Config } from "../platform/config.ts";
 import { MAX_RING_DELAY_SECONDS, type Ring } from "../platform/doorbell.ts";
-import { type DeliveryItem, isExpired } from "../store/deliveries.ts";
-import { dueMark } from "../store/due.ts";
-import { type ItemKey, TTL_ATTRIBUTE } from "../store/schema.ts";
+import { type DeliveryItem, isExpired } from "../store/items/deliveries.ts";
+import { dueMark } from "../store/table/due.ts";
+import { type ItemKey, TTL_ATTRIBUTE } from "../store/table/schema.ts";
 
 /** Within the longest delay of a message, with room for a sweep that is late. */
 const RING_AHEAD_MS = 10 * 60_000;

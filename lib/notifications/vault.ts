@@ -1,6 +1,6 @@
 import { createCipheriv, createDecipheriv, hkdfSync, randomBytes } from "node:crypto";
 import type { Secrets } from "../platform/services.ts";
-import type { SubscriptionRef } from "../store/subscriptions.ts";
+import type { SubscriptionRef } from "../store/items/subscriptions.ts";
 
 const FORMAT = "v1";
 const CIPHER = "aes-256-gcm";

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { describeIssues } from "../contract/problem.ts";
-import type { Thresholds } from "../rules/state.ts";
+import type { Thresholds } from "../rules/commit/state.ts";
 
 const positive = (fallback: number) => z.coerce.number().positive().default(fallback);
 

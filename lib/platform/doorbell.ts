@@ -1,6 +1,6 @@
 import { SendMessageBatchCommand, type SQSClient } from "@aws-sdk/client-sqs";
-import { DELIVERY_PREFIX } from "../store/deliveries.ts";
-import type { ItemKey } from "../store/schema.ts";
+import { DELIVERY_PREFIX } from "../store/items/deliveries.ts";
+import type { ItemKey } from "../store/table/schema.ts";
 import type { Config } from "./config.ts";
 import type { Logger } from "./logger.ts";
 

@@ -1,5 +1,5 @@
-import { type DueItem, dueBy, type Lane, postpone, shardsOf } from "../store/due.ts";
-import type { ItemKey } from "../store/schema.ts";
+import { type DueItem, dueBy, type Lane, postpone, shardsOf } from "../store/table/due.ts";
+import type { ItemKey } from "../store/table/schema.ts";
 import type { Uses } from "./services.ts";
 import { settled } from "./settled.ts";
 

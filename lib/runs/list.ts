@@ -3,9 +3,9 @@ import { MAX_REPLY_BYTES } from "../contract/limits.ts";
 import type { RunList } from "../contract/runs.ts";
 import { jsonBytes } from "../contract/text.ts";
 import type { Uses } from "../platform/services.ts";
-import { openRunsOf } from "../rules/state.ts";
-import { indexingKey } from "../store/indexing.ts";
-import { sessionKey } from "../store/session-log.ts";
+import { openRunsOf } from "../rules/commit/state.ts";
+import { indexingKey } from "../store/items/indexing.ts";
+import { sessionKey } from "../store/log/session-log.ts";
 import { figuresOf, type StoredRecord, shownRecord } from "./record.ts";
 import { type Found, type RunScan, type Scanning, scanRuns } from "./scan.ts";
 

@@ -1,9 +1,9 @@
 import type { Uses } from "../platform/services.ts";
 import { settled } from "../platform/settled.ts";
-import { type Heartbeat, type Run, type Stored, seatedRuns } from "../rules/state.ts";
-import { FOR_GOOD, runItemKey } from "../store/run-items.ts";
-import type { ItemKey } from "../store/schema.ts";
-import { type SessionCommit, sessionRefOf } from "../store/session-log.ts";
+import { type Heartbeat, type Run, type Stored, seatedRuns } from "../rules/commit/state.ts";
+import { FOR_GOOD, runItemKey } from "../store/items/run-items.ts";
+import { type SessionCommit, sessionRefOf } from "../store/log/session-log.ts";
+import type { ItemKey } from "../store/table/schema.ts";
 import { recordOf, recordSeqs } from "./record.ts";
 import { digestOf } from "./search/digest.ts";
 

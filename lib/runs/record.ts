@@ -3,12 +3,12 @@ import type { SessionRef } from "../contract/ids.ts";
 import type { RunRecord } from "../contract/runs.ts";
 import { iso } from "../contract/time.ts";
 import { verdictsOf } from "../rules/checks/stated.ts";
-import { troubleOf } from "../rules/flapping.ts";
-import { heartbeatOf } from "../rules/liveness.ts";
-import { callsVisibleOf, durationOf, opening, outlineOf } from "../rules/outline.ts";
-import { isInferred } from "../rules/run-slots.ts";
-import { type ModelUsage, spendOf } from "../rules/spend.ts";
-import type { Heartbeat, Run, Stored, StoredRow } from "../rules/state.ts";
+import type { Heartbeat, Run, Stored, StoredRow } from "../rules/commit/state.ts";
+import { troubleOf } from "../rules/lifecycle/flapping.ts";
+import { heartbeatOf } from "../rules/lifecycle/liveness.ts";
+import { callsVisibleOf, durationOf, opening, outlineOf } from "../rules/lifecycle/outline.ts";
+import { isInferred } from "../rules/lifecycle/run-slots.ts";
+import { type ModelUsage, spendOf } from "../rules/lifecycle/spend.ts";
 
 /** A record as it is stored. Its link depends on the deployment, and its spend is summed from `usage`. */
 export type StoredRecord = Omit<RunRecord, "url" | keyof ReturnType<typeof spendOf>> & { usage?: ModelUsage[] };

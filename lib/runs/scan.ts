@@ -2,11 +2,11 @@ import { Problem } from "../contract/problem.ts";
 import type { RunFilter } from "../contract/runs.ts";
 import { iso } from "../contract/time.ts";
 import type { Uses } from "../platform/services.ts";
-import { startedWithin } from "../rules/run-slots.ts";
-import { bodyOf, type KeyRange, type RunItem, type SearchDigest } from "../store/run-items.ts";
-import type { ItemKey } from "../store/schema.ts";
-import { sessionKey } from "../store/session-log.ts";
-import type { QueryPage } from "../store/table.ts";
+import { startedWithin } from "../rules/lifecycle/run-slots.ts";
+import { bodyOf, type KeyRange, type RunItem, type SearchDigest } from "../store/items/run-items.ts";
+import { sessionKey } from "../store/log/session-log.ts";
+import type { ItemKey } from "../store/table/schema.ts";
+import type { QueryPage } from "../store/table/table.ts";
 import type { StoredRecord } from "./record.ts";
 
 /** The most keys that one read of several items takes. */

@@ -1,5 +1,5 @@
 import type { StatsGroup, Totals } from "../contract/stats.ts";
-import type { ModelUsage } from "../rules/spend.ts";
+import type { ModelUsage } from "../rules/lifecycle/spend.ts";
 import type { StoredRecord } from "./record.ts";
 
 /** A run's part in a group: the group's key, and the usage that counts there. */

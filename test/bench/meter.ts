@@ -1,4 +1,4 @@
-import { INDEXES } from "../../lib/store/schema.ts";
+import { INDEXES } from "../../lib/store/table/schema.ts";
 import { intercept } from "../support/intercept.ts";
 import { itemBytes } from "../support/raw.ts";
 

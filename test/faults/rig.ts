@@ -8,7 +8,7 @@ import { ensureQueues, ensureTable, TABLE_NAME } from "../../infra/local/resourc
 import { QUEUE_FUNCTIONS, SWEEP_FUNCTION } from "../../infra/topology.ts";
 import { readConfig } from "../../lib/platform/config.ts";
 import { createServices } from "../../lib/platform/services.ts";
-import { dueBy, shardsOf } from "../../lib/store/due.ts";
+import { dueBy, shardsOf } from "../../lib/store/table/due.ts";
 import { apiAt } from "../support/api.ts";
 import { tempFolder } from "../support/folders.ts";
 import { type Fault, pass, underFault } from "./fault-layer.ts";

@@ -1,10 +1,10 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { row as rowSchema } from "../../lib/contract/rows.ts";
 import { indexSession } from "../../lib/sessions/jobs/indexing.ts";
-import { commitKeyAt, compress, readCommit } from "../../lib/store/commit.ts";
-import { dueMark } from "../../lib/store/due.ts";
-import { rebuildRuns } from "../../lib/store/earlier-runs.ts";
-import { sessionKey } from "../../lib/store/session-log.ts";
+import { commitKeyAt, compress, readCommit } from "../../lib/store/log/commit.ts";
+import { rebuildRuns } from "../../lib/store/log/earlier-runs.ts";
+import { sessionKey } from "../../lib/store/log/session-log.ts";
+import { dueMark } from "../../lib/store/table/due.ts";
 import { runCli } from "../support/cli.ts";
 import { engineError, note, pane, range, result, runEnd, runStart, seqsOf, start } from "../support/events.ts";
 import { startReplica } from "../support/replica.ts";

@@ -1,9 +1,9 @@
 import { inputEvent } from "../../lib/contract/events.ts";
-import { nextCheckAt, runStateOf } from "../../lib/rules/liveness.ts";
-import { listOpenCalls } from "../../lib/rules/open-calls.ts";
-import { prepare } from "../../lib/rules/prepare.ts";
-import { isCallRow, openRunsOf, seatedRuns } from "../../lib/rules/state.ts";
-import { step } from "../../lib/rules/step.ts";
+import { listOpenCalls } from "../../lib/rules/calls/open-calls.ts";
+import { prepare } from "../../lib/rules/commit/prepare.ts";
+import { isCallRow, openRunsOf, seatedRuns } from "../../lib/rules/commit/state.ts";
+import { step } from "../../lib/rules/commit/step.ts";
+import { nextCheckAt, runStateOf } from "../../lib/rules/lifecycle/liveness.ts";
 import { recordOf, shownRecord } from "../../lib/runs/record.ts";
 import { Sanitiser } from "../../lib/scrub/sanitise.ts";
 import { wholeRow } from "../../lib/sessions/read/show.ts";

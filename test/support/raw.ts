@@ -1,5 +1,5 @@
 import { inflateRawSync } from "node:zlib";
-import { DICTIONARY_V1 } from "../../lib/store/dictionary.ts";
+import { DICTIONARY_V1 } from "../../lib/store/log/dictionary.ts";
 
 /** All that the raw items hold, as text, with their compressed bodies opened. */
 export function storedText(items) {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { ClassicLevel } from "classic-level";
 import type { Logger } from "../../../lib/platform/logger.ts";
-import { COMMIT_PREFIX } from "../../../lib/store/commit.ts";
+import { COMMIT_PREFIX } from "../../../lib/store/log/commit.ts";
 import { damageIn, journalsIn, sizeOf, tablesInUse } from "./files.ts";
 import { mendFiles } from "./mend.ts";
 import { isCorruption, type Range, readRange } from "./read-range.ts";

@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import { COMMIT_PREFIX } from "../../../lib/store/commit.ts";
+import { COMMIT_PREFIX } from "../../../lib/store/log/commit.ts";
 
 /** A checksum is spelt in JSON's four kinds of white space, so that a value with one is still plain JSON. */
 const DIGITS = " \t\n\r";

@@ -27,7 +27,7 @@ import {
   rotateSecret,
 } from "../../notifications/subscriptions.ts";
 import { settled } from "../../platform/settled.ts";
-import { listSubscriptions, type SubscriptionItem } from "../../store/subscriptions.ts";
+import { listSubscriptions, type SubscriptionItem } from "../../store/items/subscriptions.ts";
 import { listParams, someOf } from "../page-params.ts";
 import { type Request, type Route, route } from "../route.ts";
 

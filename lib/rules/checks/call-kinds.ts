@@ -1,4 +1,4 @@
-import { type CallRow, UNKNOWN_TOOL } from "../state.ts";
+import { type CallRow, UNKNOWN_TOOL } from "../commit/state.ts";
 import { remembered } from "./remembered.ts";
 import { type ShellStep, stepsOf } from "./shell-steps.ts";
 

@@ -1,5 +1,5 @@
 import type { Checks } from "../../contract/checks.ts";
-import type { CallRow, Stored } from "../state.ts";
+import type { CallRow, Stored } from "../commit/state.ts";
 import type { Evidence } from "./evidence.ts";
 import { noteForbidden } from "./forbid.ts";
 import { noteForLoops } from "./loop.ts";

@@ -1,5 +1,5 @@
 import { REDACTED } from "../../scrub/scrub.ts";
-import type { CallRow } from "../state.ts";
+import type { CallRow } from "../commit/state.ts";
 import { areArgsWhole } from "./call-kinds.ts";
 import type { Evidence } from "./evidence.ts";
 import { remembered } from "./remembered.ts";

@@ -1,5 +1,5 @@
 import { firstChars } from "../../contract/text.ts";
-import type { Stored } from "../state.ts";
+import type { Stored } from "../commit/state.ts";
 import { commandOf, isEditSummary, waitingIn } from "./call-kinds.ts";
 import type { Evidence } from "./evidence.ts";
 import { isSame, type RecentCall } from "./recent-calls.ts";

@@ -1,4 +1,4 @@
-import type { Stored } from "../state.ts";
+import type { Stored } from "../commit/state.ts";
 import { isEditStep, isEditTool, isInBackground, stepsRunBy } from "./call-kinds.ts";
 import { type Evidence, isAfter, type Moment, type Sighting } from "./evidence.ts";
 import { remembered } from "./remembered.ts";

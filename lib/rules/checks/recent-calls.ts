@@ -1,5 +1,5 @@
 import { crc32 } from "node:zlib";
-import type { Stored } from "../state.ts";
+import type { Stored } from "../commit/state.ts";
 
 type Receipt = Stored<"tool_call">;
 

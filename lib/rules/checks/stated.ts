@@ -1,7 +1,7 @@
 import type { Checks, Verdict } from "../../contract/checks.ts";
-import { callsVisibleOf, durationOf } from "../outline.ts";
-import { spendOf } from "../spend.ts";
-import type { Run, Stored } from "../state.ts";
+import type { Run, Stored } from "../commit/state.ts";
+import { callsVisibleOf, durationOf } from "../lifecycle/outline.ts";
+import { spendOf } from "../lifecycle/spend.ts";
 import { judge } from "./verdicts.ts";
 
 type Start = Stored<"run_start">;

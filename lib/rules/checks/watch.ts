@@ -1,7 +1,7 @@
 import type { Checks } from "../../contract/checks.ts";
-import { announce } from "../notices.ts";
-import type { PendingCommit } from "../pending-commit.ts";
-import type { CallRow, Run, Stored } from "../state.ts";
+import type { PendingCommit } from "../commit/pending-commit.ts";
+import type { CallRow, Run, Stored } from "../commit/state.ts";
+import { announce } from "../lifecycle/notices.ts";
 import type { Evidence } from "./evidence.ts";
 import { Examiner } from "./examiner.ts";
 import { checksOf, verdictsOf } from "./stated.ts";

@@ -1,7 +1,7 @@
 import type { Uses } from "../../platform/services.ts";
-import type { StoredRow } from "../../rules/state.ts";
-import type { SearchDigest } from "../../store/run-items.ts";
-import type { SessionCommit } from "../../store/session-log.ts";
+import type { StoredRow } from "../../rules/commit/state.ts";
+import type { SearchDigest } from "../../store/items/run-items.ts";
+import type { SessionCommit } from "../../store/log/session-log.ts";
 import { addGrams, filterOf, isCrowded } from "./grams.ts";
 import { folded, textsOf } from "./texts.ts";
 

@@ -1,6 +1,6 @@
 import type { SearchHit } from "../../contract/search.ts";
 import { firstChars, lastChars } from "../../contract/text.ts";
-import type { StoredRow } from "../../rules/state.ts";
+import type { StoredRow } from "../../rules/commit/state.ts";
 import { readable } from "../../view/text.ts";
 import type { StoredRecord } from "../record.ts";
 import { folded, type Text, textsOf } from "./texts.ts";

@@ -3,7 +3,7 @@ import { Problem } from "../../contract/problem.ts";
 import type { SearchHit, SearchPage } from "../../contract/search.ts";
 import { jsonBytes } from "../../contract/text.ts";
 import type { Uses } from "../../platform/services.ts";
-import { sessionKey } from "../../store/session-log.ts";
+import { sessionKey } from "../../store/log/session-log.ts";
 import { isComplete } from "../list.ts";
 import { timelineUrl } from "../record.ts";
 import { cursorFrom, type Found, type RunScan, type Scanning, scanRuns } from "../scan.ts";

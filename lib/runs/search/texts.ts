@@ -1,5 +1,5 @@
 import type { SearchHit } from "../../contract/search.ts";
-import type { StoredRow } from "../../rules/state.ts";
+import type { StoredRow } from "../../rules/commit/state.ts";
 import { readable } from "../../view/text.ts";
 
 /** What is searched, and how it is folded, are part of the stored format: each run's gram filter is built on them. */

@@ -3,10 +3,10 @@ import { type NewNotification, type Publishing, publish } from "../../notificati
 import { CHECK_BROKEN } from "../../platform/metrics.ts";
 import type { Uses } from "../../platform/services.ts";
 import { settled } from "../../platform/settled.ts";
-import type { Notice } from "../../rules/state.ts";
+import type { Notice } from "../../rules/commit/state.ts";
 import { timelineUrl } from "../../runs/record.ts";
-import { readCommit } from "../../store/commit.ts";
-import { type SessionCommit, type SessionContent, sessionRefOf } from "../../store/session-log.ts";
+import { readCommit } from "../../store/log/commit.ts";
+import { type SessionCommit, type SessionContent, sessionRefOf } from "../../store/log/session-log.ts";
 import { noteRunStarted } from "./silence.ts";
 
 /** Publishes what a commit owes, and returns where each notification stands in the tenant's feed. */

@@ -2,9 +2,9 @@ import { digest } from "../../contract/digest.ts";
 import { iso } from "../../contract/time.ts";
 import { type Publishing, publish } from "../../notifications/publish.ts";
 import type { Uses } from "../../platform/services.ts";
-import { isExpecting, markUnlessChanged, noteRunAt, quietSince } from "../../store/expected-runs.ts";
-import type { ItemKey } from "../../store/schema.ts";
-import { type Instance, type InstanceRef, instanceRefOf } from "../../store/tenants.ts";
+import { isExpecting, markUnlessChanged, noteRunAt, quietSince } from "../../store/items/expected-runs.ts";
+import { type Instance, type InstanceRef, instanceRefOf } from "../../store/items/tenants.ts";
+import type { ItemKey } from "../../store/table/schema.ts";
 
 /** Tells an instance that expects runs that one started. */
 export async function noteRunStarted(services: Uses<"table" | "tenants">, ref: InstanceRef, at: number): Promise<void> {

@@ -2,8 +2,8 @@ import { LRUCache } from "lru-cache";
 import { MAX_FULL_PAGE_BYTES, MAX_PAGE_ROWS } from "../../contract/limits.ts";
 import type { Row } from "../../contract/rows.ts";
 import type { Uses } from "../../platform/services.ts";
-import { type CopiedRows, copyRows } from "../../store/copy-rows.ts";
-import type { SessionCommit } from "../../store/session-log.ts";
+import { type CopiedRows, copyRows } from "../../store/log/copy-rows.ts";
+import type { SessionCommit } from "../../store/log/session-log.ts";
 import { type Cursor, type Page, readPage } from "./page.ts";
 import { wholeRow } from "./show.ts";
 

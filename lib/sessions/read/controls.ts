@@ -4,10 +4,10 @@ import type { SessionRef } from "../../contract/ids.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { Uses } from "../../platform/services.ts";
 import { verdictsOf } from "../../rules/checks/stated.ts";
-import { openRequestsOf, resultKey } from "../../rules/controls/producer.ts";
-import { seqOfControl } from "../../rules/controls/request.ts";
-import { type Stored, type StoredRow, seatedRuns } from "../../rules/state.ts";
-import type { SessionCommit } from "../../store/session-log.ts";
+import { type Stored, type StoredRow, seatedRuns } from "../../rules/commit/state.ts";
+import { openRequestsOf, resultKey } from "../../rules/lifecycle/control-replies.ts";
+import { seqOfControl } from "../../rules/lifecycle/control-requests.ts";
+import type { SessionCommit } from "../../store/log/session-log.ts";
 import { requireRun } from "./run.ts";
 import { findSession, requireSession } from "./session.ts";
 

@@ -5,11 +5,11 @@ import type { NotificationPage, NotificationType } from "../../contract/notifica
 import { Problem } from "../../contract/problem.ts";
 import type { Row, RowType } from "../../contract/rows.ts";
 import type { Uses } from "../../platform/services.ts";
-import type { StoredRow } from "../../rules/state.ts";
-import { feedKey } from "../../store/notification-log.ts";
-import { sessionKey } from "../../store/session-log.ts";
-import type { InstanceRef } from "../../store/tenants.ts";
-import { isUnreadable } from "../../store/unreadable.ts";
+import type { StoredRow } from "../../rules/commit/state.ts";
+import type { InstanceRef } from "../../store/items/tenants.ts";
+import { feedKey } from "../../store/log/notification-log.ts";
+import { sessionKey } from "../../store/log/session-log.ts";
+import { isUnreadable } from "../../store/log/unreadable.ts";
 import { type Bulk, readBulkPage } from "./bulk.ts";
 import { type Cursor, readPage } from "./page.ts";
 import { resolveSession } from "./resolve.ts";

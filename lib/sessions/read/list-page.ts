@@ -1,5 +1,5 @@
 import type { Uses } from "../../platform/services.ts";
-import { type Listed, type ListRequest, listed } from "../../store/lists.ts";
+import { type Listed, type ListRequest, listed } from "../../store/table/lists.ts";
 
 /** A filtered page hands back a cursor once it has looked at this many, however few it found. */
 export const MAX_LOOKED_AT = 1_000;

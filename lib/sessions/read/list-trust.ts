@@ -1,8 +1,8 @@
 import type { RunState } from "../../contract/feed.ts";
-import { nextCheckAt, runStateOf } from "../../rules/liveness.ts";
-import type { Thresholds } from "../../rules/state.ts";
-import type { KnownSession } from "../../store/known-sessions.ts";
-import { refreshAfterMs } from "../../store/summaries.ts";
+import type { Thresholds } from "../../rules/commit/state.ts";
+import { nextCheckAt, runStateOf } from "../../rules/lifecycle/liveness.ts";
+import { refreshAfterMs } from "../../store/items/summaries.ts";
+import type { KnownSession } from "../../store/log/known-sessions.ts";
 
 /** Bounds the harm of a writer that died between a write and its stamp. */
 export const LONGEST_TRUST_MS = 5 * 60_000;

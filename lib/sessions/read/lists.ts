@@ -3,10 +3,10 @@ import { listPauseMs } from "../../contract/following.ts";
 import { Problem } from "../../contract/problem.ts";
 import { iso } from "../../contract/time.ts";
 import type { Uses } from "../../platform/services.ts";
-import { type ListRequest, listKeys } from "../../store/lists.ts";
-import type { ItemKey } from "../../store/schema.ts";
-import { sessionKey } from "../../store/session-log.ts";
-import type { Instance, InstanceRef } from "../../store/tenants.ts";
+import type { Instance, InstanceRef } from "../../store/items/tenants.ts";
+import { sessionKey } from "../../store/log/session-log.ts";
+import { type ListRequest, listKeys } from "../../store/table/lists.ts";
+import type { ItemKey } from "../../store/table/schema.ts";
 import { MAX_LOOKED_AT, type PageOf, pageOf } from "./list-page.ts";
 import { type ListServices, sessionEntries } from "./session-entries.ts";
 

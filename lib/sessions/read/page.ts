@@ -1,8 +1,8 @@
 import { MAX_FULL_PAGE_BYTES, MAX_PAGE_BYTES, MAX_PAGE_SCAN_ROWS } from "../../contract/limits.ts";
 import { Problem } from "../../contract/problem.ts";
 import { jsonBytes } from "../../contract/text.ts";
-import type { Commit, Content } from "../../store/commit.ts";
-import type { LogReader } from "../../store/log-reader.ts";
+import type { Commit, Content } from "../../store/log/commit.ts";
+import type { LogReader } from "../../store/log/log-reader.ts";
 
 export interface Cursor {
   sinceSeq?: number;

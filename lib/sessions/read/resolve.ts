@@ -1,11 +1,11 @@
 import type { SessionRef } from "../../contract/ids.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { Uses } from "../../platform/services.ts";
-import { openRunOf } from "../../rules/state.ts";
-import { listed, listKeys } from "../../store/lists.ts";
-import { sessionRefOf } from "../../store/session-log.ts";
-import { refreshAfterMs } from "../../store/summaries.ts";
-import type { InstanceRef } from "../../store/tenants.ts";
+import { openRunOf } from "../../rules/commit/state.ts";
+import { refreshAfterMs } from "../../store/items/summaries.ts";
+import type { InstanceRef } from "../../store/items/tenants.ts";
+import { sessionRefOf } from "../../store/log/session-log.ts";
+import { listed, listKeys } from "../../store/table/lists.ts";
 import { findSession, type Session } from "./session.ts";
 
 const MAX_CANDIDATES = 10;

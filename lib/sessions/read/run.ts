@@ -2,10 +2,10 @@ import type { SessionRef } from "../../contract/ids.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { RunRecord } from "../../contract/runs.ts";
 import type { Uses } from "../../platform/services.ts";
-import { type Run, seatedRuns } from "../../rules/state.ts";
+import { type Run, seatedRuns } from "../../rules/commit/state.ts";
 import { recordOf, recordSeqs, shownRecord } from "../../runs/record.ts";
-import { loadEarlierRun } from "../../store/earlier-runs.ts";
-import type { SessionCommit } from "../../store/session-log.ts";
+import { loadEarlierRun } from "../../store/log/earlier-runs.ts";
+import type { SessionCommit } from "../../store/log/session-log.ts";
 import { requireSession, type Session } from "./session.ts";
 
 /** Any run of a session, and a commit that has all its rows. */

@@ -4,15 +4,15 @@ import { Problem } from "../../contract/problem.ts";
 import type { RowOf } from "../../contract/rows.ts";
 import { iso } from "../../contract/time.ts";
 import type { Uses } from "../../platform/services.ts";
-import { heartbeatOf, runStateOf } from "../../rules/liveness.ts";
-import { listedOpenSeqs, listOpenCalls } from "../../rules/open-calls.ts";
-import { callsVisibleOf } from "../../rules/outline.ts";
-import { isInferred } from "../../rules/run-slots.ts";
-import { spendOf } from "../../rules/spend.ts";
-import type { Stored, StoredRow } from "../../rules/state.ts";
-import { sessionErased } from "../../store/errors.ts";
-import { type SessionCommit, sessionKey } from "../../store/session-log.ts";
-import { type Summary, summaryIn } from "../../store/summaries.ts";
+import { listedOpenSeqs, listOpenCalls } from "../../rules/calls/open-calls.ts";
+import type { Stored, StoredRow } from "../../rules/commit/state.ts";
+import { heartbeatOf, runStateOf } from "../../rules/lifecycle/liveness.ts";
+import { callsVisibleOf } from "../../rules/lifecycle/outline.ts";
+import { isInferred } from "../../rules/lifecycle/run-slots.ts";
+import { spendOf } from "../../rules/lifecycle/spend.ts";
+import { type Summary, summaryIn } from "../../store/items/summaries.ts";
+import { type SessionCommit, sessionKey } from "../../store/log/session-log.ts";
+import { sessionErased } from "../../store/table/errors.ts";
 import { cutRow } from "./show.ts";
 
 /** A session at one moment. */

@@ -2,7 +2,7 @@ import { FEED_TERMINAL_CHARS, FEED_TEXT_CHARS } from "../../contract/limits.ts";
 import type { Row } from "../../contract/rows.ts";
 import { firstChars, lastChars } from "../../contract/text.ts";
 import { TEXT_FIELDS } from "../../contract/text-fields.ts";
-import type { StoredRow } from "../../rules/state.ts";
+import type { StoredRow } from "../../rules/commit/state.ts";
 
 export function wholeRow({ hidden, ...row }: StoredRow): Row {
   return row as Row;

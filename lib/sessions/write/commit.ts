@@ -1,13 +1,13 @@
 import type { SessionRef } from "../../contract/ids.ts";
 import type { Uses } from "../../platform/services.ts";
-import type { Disposition, Input } from "../../rules/input.ts";
-import type { StepContext } from "../../rules/pending-commit.ts";
-import { type Step, step } from "../../rules/step.ts";
-import { sessionErased } from "../../store/errors.ts";
-import type { Change, LogView } from "../../store/log.ts";
-import type { ItemKey } from "../../store/schema.ts";
-import { type SessionCommit, type SessionContent, sessionKey } from "../../store/session-log.ts";
-import { summaryIn } from "../../store/summaries.ts";
+import type { Disposition, Input } from "../../rules/commit/input.ts";
+import type { StepContext } from "../../rules/commit/pending-commit.ts";
+import { type Step, step } from "../../rules/commit/step.ts";
+import { summaryIn } from "../../store/items/summaries.ts";
+import type { Change, LogView } from "../../store/log/log.ts";
+import { type SessionCommit, type SessionContent, sessionKey } from "../../store/log/session-log.ts";
+import { sessionErased } from "../../store/table/errors.ts";
+import type { ItemKey } from "../../store/table/schema.ts";
 import { type KnownCalls, LoadedHistory } from "./history.ts";
 
 export interface Written {

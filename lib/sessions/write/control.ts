@@ -1,10 +1,10 @@
 import type { Control, ControlRequest } from "../../contract/controls.ts";
 import type { SessionRef } from "../../contract/ids.ts";
 import type { Uses } from "../../platform/services.ts";
-import { refusalOf } from "../../rules/controls/request.ts";
-import type { Stored } from "../../rules/state.ts";
+import type { Stored } from "../../rules/commit/state.ts";
+import { refusalOf } from "../../rules/lifecycle/control-requests.ts";
 import { Sanitiser } from "../../scrub/sanitise.ts";
-import { contended } from "../../store/errors.ts";
+import { contended } from "../../store/table/errors.ts";
 import { requireRun } from "../read/run.ts";
 import { requireSession } from "../read/session.ts";
 import { writeInputs } from "./commit.ts";

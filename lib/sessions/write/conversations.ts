@@ -9,8 +9,8 @@ import {
 import type { Observation } from "../../capture/otlp/telemetry.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { Services } from "../../platform/services.ts";
-import type { InstanceRef } from "../../store/tenants.ts";
-import { loadTraceMemo, type TraceRef } from "../../store/traces.ts";
+import type { InstanceRef } from "../../store/items/tenants.ts";
+import { loadTraceMemo, type TraceRef } from "../../store/items/traces.ts";
 import type { AppendOptions } from "./append.ts";
 import { appendAll, planWithMemo } from "./traces.ts";
 

@@ -1,9 +1,9 @@
-import type { History, NotLoaded } from "../../rules/pending-commit.ts";
-import { type CallRow, isCallRow, type Run, type SessionState, type StoredRow } from "../../rules/state.ts";
-import { loadEarlierRun } from "../../store/earlier-runs.ts";
-import type { LogView } from "../../store/log.ts";
-import type { SessionCommit, SessionContent, SessionLog } from "../../store/session-log.ts";
-import type { Table } from "../../store/table.ts";
+import type { History, NotLoaded } from "../../rules/commit/pending-commit.ts";
+import { type CallRow, isCallRow, type Run, type SessionState, type StoredRow } from "../../rules/commit/state.ts";
+import { loadEarlierRun } from "../../store/log/earlier-runs.ts";
+import type { LogView } from "../../store/log/log.ts";
+import type { SessionCommit, SessionContent, SessionLog } from "../../store/log/session-log.ts";
+import type { Table } from "../../store/table/table.ts";
 
 /** How far into a run a transcript's calls are looked for by their arguments. */
 const MAX_MATCHED_ROWS = 50_000;

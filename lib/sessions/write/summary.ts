@@ -1,14 +1,14 @@
 import type { SessionRef } from "../../contract/ids.ts";
 import type { Uses } from "../../platform/services.ts";
 import { settled } from "../../platform/settled.ts";
-import { nextCheckAt } from "../../rules/liveness.ts";
-import { type Heartbeat, openRunsOf, type Thresholds } from "../../rules/state.ts";
-import type { Step } from "../../rules/step.ts";
-import { contended } from "../../store/errors.ts";
-import { restamp } from "../../store/list-stamps.ts";
-import type { ItemKey } from "../../store/schema.ts";
-import { type SessionCommit, sessionKey } from "../../store/session-log.ts";
-import { refreshAfterMs, type Summary, summaryIn } from "../../store/summaries.ts";
+import { type Heartbeat, openRunsOf, type Thresholds } from "../../rules/commit/state.ts";
+import type { Step } from "../../rules/commit/step.ts";
+import { nextCheckAt } from "../../rules/lifecycle/liveness.ts";
+import { restamp } from "../../store/items/list-stamps.ts";
+import { refreshAfterMs, type Summary, summaryIn } from "../../store/items/summaries.ts";
+import { type SessionCommit, sessionKey } from "../../store/log/session-log.ts";
+import { contended } from "../../store/table/errors.ts";
+import type { ItemKey } from "../../store/table/schema.ts";
 
 const MAX_TRIES = 10;
 

@@ -6,7 +6,7 @@ import type { SessionRef } from "../../contract/ids.ts";
 import { MAX_REQUEST_EVENTS } from "../../contract/limits.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { Services, Uses } from "../../platform/services.ts";
-import { loadTraceMemo, saveTraceMemo, type TraceRef } from "../../store/traces.ts";
+import { loadTraceMemo, saveTraceMemo, type TraceRef } from "../../store/items/traces.ts";
 import { findSession } from "../read/session.ts";
 import { wholeRow } from "../read/show.ts";
 import { type AppendOptions, appendEvents } from "./append.ts";

@@ -4,7 +4,7 @@ import { invocationContext } from "../../../infra/local/context.ts";
 import { ATTEMPTS_WHILE_HUNG } from "../../../lib/notifications/pacing.ts";
 import { ATTEMPT_TIMEOUT_MS } from "../../../lib/platform/config.ts";
 import { createServices } from "../../../lib/platform/services.ts";
-import { deliveryKey } from "../../../lib/store/deliveries.ts";
+import { deliveryKey } from "../../../lib/store/items/deliveries.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startStack } from "../../support/stack.ts";
 import { answer, finishRuns, inTurn, startSubscriber } from "../../support/subscriber.ts";

@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { sweep } from "../../../lib/platform/sweep.ts";
-import { dueMark } from "../../../lib/store/due.ts";
+import { dueMark } from "../../../lib/store/table/due.ts";
 import { useStack } from "../../support/stack.ts";
 import { until } from "../../support/wait.ts";
 

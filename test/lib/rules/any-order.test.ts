@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import { RunRebuilder } from "../../../lib/rules/rebuild.ts";
+import { RunRebuilder } from "../../../lib/rules/commit/rebuild.ts";
 import { recordViolations } from "../../faults/invariants.ts";
 import {
   command,

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { compress } from "../../../lib/store/commit.ts";
+import { compress } from "../../../lib/store/log/commit.ts";
 import {
   command,
   currentReceipts,

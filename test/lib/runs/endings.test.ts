@@ -2,7 +2,7 @@ import { hash } from "node:crypto";
 import { expect, it } from "vitest";
 import { idOf } from "../../../lib/sessions/jobs/announce.ts";
 import { withoutText } from "../../../lib/sessions/jobs/erased-notification.ts";
-import { sessionKey } from "../../../lib/store/session-log.ts";
+import { sessionKey } from "../../../lib/store/log/session-log.ts";
 import { useClockwork } from "../../support/clockwork.ts";
 import { command, pane, result, runEnd, runStart, start, text } from "../../support/events.ts";
 

@@ -3,7 +3,7 @@ import { createClient } from "../../../lib/client/client.ts";
 import { withoutHolding } from "../../../lib/client/follow.ts";
 import { nextPoll, pollPauseMs } from "../../../lib/contract/following.ts";
 import { waitForNews } from "../../../lib/sessions/read/wait.ts";
-import { PutSignals } from "../../../lib/store/put-signals.ts";
+import { PutSignals } from "../../../lib/store/table/put-signals.ts";
 import { note, range, runEnd, runStart, seqsOf } from "../../support/events.ts";
 import { startProxy } from "../../support/proxy.ts";
 import { startReplica } from "../../support/replica.ts";

@@ -6,7 +6,7 @@ import { handleSessionWork } from "../../../lib/sessions/jobs/owed.ts";
 import { listInstances, listSessions } from "../../../lib/sessions/read/lists.ts";
 import { appendEvents } from "../../../lib/sessions/write/append.ts";
 import { checkEvents } from "../../../lib/sessions/write/validate.ts";
-import { sessionKey } from "../../../lib/store/session-log.ts";
+import { sessionKey } from "../../../lib/store/log/session-log.ts";
 import { engineError, heartbeat, note, range, result, runEnd, runStart, start } from "../../support/events.ts";
 import { intercept } from "../../support/intercept.ts";
 import { useStack } from "../../support/stack.ts";

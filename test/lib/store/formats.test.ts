@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { PutItemCommand } from "@aws-sdk/client-dynamodb";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
-import { FORMAT_VERSION } from "../../../lib/store/schema.ts";
+import { FORMAT_VERSION } from "../../../lib/store/table/schema.ts";
 import { apiAt } from "../../support/api.ts";
 import { engineError, note, pane, range, result, runEnd, runStart } from "../../support/events.ts";
 import { startReceiver } from "../../support/receiver.ts";

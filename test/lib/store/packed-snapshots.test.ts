@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { applyDelta, deltaFrom } from "../../../lib/store/text-delta.ts";
+import { applyDelta, deltaFrom } from "../../../lib/store/log/text-delta.ts";
 import { command, denseText, note, range, text } from "../../support/events.ts";
 import { intercept } from "../../support/intercept.ts";
 import { itemBytes, storedText } from "../../support/raw.ts";

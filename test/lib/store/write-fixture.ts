@@ -1,7 +1,7 @@
 // Records a table in the current format, for later releases to open: npx tsx test/lib/store/write-fixture.ts
 // Run it once for each new format version. It never replaces a fixture.
 import { writeFileSync } from "node:fs";
-import { FORMAT_VERSION } from "../../../lib/store/schema.ts";
+import { FORMAT_VERSION } from "../../../lib/store/table/schema.ts";
 import {
   command,
   engineError,

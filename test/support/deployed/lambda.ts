@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
-import { KeyedMutex } from "../../../lib/store/keyed-mutex.ts";
+import { KeyedMutex } from "../../../lib/store/table/keyed-mutex.ts";
 import { REGION } from "./template.ts";
 
 const RUNTIME = fileURLToPath(new URL("runtime.mjs", import.meta.url));

@@ -1,0 +1,157 @@
+import { crc32 } from "node:zlib";
+import { MAX_REASON_CHARS } from "../../contract/check-limits.ts";
+import { classifyError } from "../../contract/error-class.ts";
+import type { ParsedEvent } from "../../contract/events.ts";
+import { MAX_BODY_CHARS, MAX_CONTENT_CHARS, MAX_NOTE_CHARS } from "../../contract/limits.ts";
+import { firstChars, lastChars } from "../../contract/text.ts";
+import { iso } from "../../contract/time.ts";
+import type { Sanitiser } from "../../scrub/sanitise.ts";
+import { argsDigest } from "../calls/live-calls.ts";
+import { scrubbedChecks } from "../checks/index.ts";
+import type { ModelUsage } from "../lifecycle/spend.ts";
+import { maskPane } from "../pane/index.ts";
+import type { Input, InputBody } from "./input.ts";
+
+export interface PrepareOptions {
+  now: number;
+  storeBodies: boolean;
+  clean: Sanitiser;
+}
+
+type CallEvent = Extract<ParsedEvent, { type: "tool_start" | "tool_call" }>;
+
+const isoOrNull = (time: number | null | undefined): string | null => (time == null ? null : iso(time));
+const notAfter = (time: number | null | undefined, now: number): number | undefined =>
+  time == null ? undefined : Math.min(time, now);
+
+/** `fallbackIdentity` is for an event that has neither an id nor a call to be known by. */
+export function prepare(event: ParsedEvent, options: PrepareOptions, fallbackIdentity?: readonly unknown[]): Input {
+  const { clean } = options;
+  const body = Object.assign(bodyOf(event, options), {
+    id: clean.name(event.id),
+    source: clean.name(event.source),
+  });
+  return {
+    body,
+    identity: identityOf(event, fallbackIdentity),
+    runId: clean.name(event.runId),
+    at: notAfter(event.at ?? (event.type === "tool_call" ? event.endedAt : undefined), options.now),
+  };
+}
+
+/** A tool event with no id needs no identity: the call that it names says whether it is news. */
+function identityOf(event: ParsedEvent, fallback: readonly unknown[] | undefined): readonly unknown[] | undefined {
+  if (event.id) return ["id", event.id];
+  return "callId" in event ? undefined : fallback;
+}
+
+function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions): InputBody {
+  switch (event.type) {
+    case "heartbeat":
+      return { type: event.type, engine: event.engine ?? undefined };
+    case "usage":
+      return { type: event.type, models: modelsOf(event, clean) };
+    case "run_start": {
+      const [objective, objectiveDropped] = clean.text(event.objective, MAX_NOTE_CHARS, event.objectiveDropped);
+      const [labels, labelsDropped] = clean.labels(event.labels ?? {});
+      const stallAfterSeconds = event.stallAfterSeconds ?? undefined;
+      const callsVisible = event.callsVisible ?? undefined;
+      const terms = {
+        checks: event.checks ? scrubbedChecks(event.checks, clean) : undefined,
+        controls: event.controls ?? undefined,
+      };
+      return {
+        type: event.type,
+        objective,
+        objectiveDropped,
+        labels,
+        labelsDropped,
+        stallAfterSeconds,
+        callsVisible,
+        ...terms,
+      };
+    }
+    case "run_end": {
+      const [detail, detailDropped] = clean.text(event.detail, MAX_NOTE_CHARS, event.detailDropped);
+      const [links, linksDropped] = event.links ? clean.links(event.links) : [];
+      const [usage, usageDropped] = event.usage ? clean.usage(event.usage) : [];
+      const { type, status } = event;
+      const inferred = event.inferred || status === "lost" || undefined;
+      return { type, status, inferred, detail, detailDropped, links, linksDropped, usage, usageDropped };
+    }
+    case "engine_error": {
+      const [message, messageDropped] = clean.text(event.message, MAX_NOTE_CHARS, event.messageDropped);
+      const errorClass = event.class ?? classifyError(message);
+      return { type: event.type, class: errorClass, message, messageDropped, resetsAt: isoOrNull(event.resetsAt) };
+    }
+    case "waiting": {
+      // What a person is asked to approve is a call's arguments, or a part of the pane.
+      const isWithheld = !storeBodies && event.reason === "human";
+      const [detail, detailDropped] = isWithheld
+        ? [null]
+        : clean.text(event.detail, MAX_NOTE_CHARS, event.detailDropped);
+      return { type: event.type, reason: event.reason, detail, detailDropped, until: isoOrNull(event.until) };
+    }
+    case "control_result": {
+      const [detail, dropped] = clean.text(event.detail, MAX_REASON_CHARS, event.detailDropped);
+      const { type, controlId, state } = event;
+      return { type, controlId, state, detail: detail ? detail + (dropped ? "…" : "") : undefined };
+    }
+    case "tool_start":
+      return { type: event.type, ...callFields(event, clean, storeBodies), tool: clean.name(event.tool) };
+    case "tool_call": {
+      const call = callFields(event, clean, storeBodies);
+      const [result, resultDropped] =
+        call.bodies === "withheld" ? [null] : clean.body(event.result, MAX_BODY_CHARS, event.resultDropped);
+      return {
+        type: event.type,
+        ...call,
+        tool: clean.name(event.tool),
+        ok: event.ok ?? null,
+        result,
+        resultDropped,
+        hidden: resultDropped && !event.resultDropped ? { resultTail: tailOf(event.result) } : call.hidden,
+        startedAt: notAfter(event.startedAt, now),
+        endedAt: notAfter(event.endedAt, now),
+        durationMs: event.durationMs,
+      };
+    }
+    default: {
+      const keep = event.type === "terminal" ? lastChars : firstChars;
+      const [content, contentDropped] = clean.text(event.content, MAX_CONTENT_CHARS, event.contentDropped, keep);
+      const endsWait = event.endsWait || undefined;
+      if (event.type !== "terminal" || storeBodies) return { type: event.type, content, contentDropped, endsWait };
+      return { type: event.type, content: "", bodies: "withheld", hidden: { mask: maskPane(content) } };
+    }
+  }
+}
+
+/** Lets the loop check tell apart two results that differ only past the cut. Their starts are compared as stored. */
+function tailOf(result: unknown): number {
+  const whole = typeof result === "string" ? result : JSON.stringify(result);
+  return crc32(whole.slice(MAX_BODY_CHARS / 2));
+}
+
+/** A model that has used nothing says nothing, and must not leave its run unpriced. */
+function modelsOf({ models, costSource }: Extract<ParsedEvent, { type: "usage" }>, clean: Sanitiser): ModelUsage[] {
+  return Object.entries(models)
+    .filter(([, { input, output, costUsd }]) => input || output || costUsd)
+    .map(([model, { costUsd, ...tokens }]) => ({
+      model: clean.name(model),
+      ...tokens,
+      costUsd: costUsd ?? undefined,
+      estimated: (costUsd != null && costSource === "estimated") || undefined,
+    }));
+}
+
+type CallFields = Pick<
+  Extract<InputBody, { type: "tool_start" }>,
+  "callId" | "parentCallId" | "bodies" | "args" | "argsDropped" | "hidden"
+>;
+
+function callFields(event: CallEvent, clean: Sanitiser, storeBodies: boolean): CallFields {
+  const ids = { callId: clean.name(event.callId), parentCallId: clean.name(event.parentCallId) };
+  const [args, argsDropped] = clean.body(event.args, MAX_BODY_CHARS, event.argsDropped);
+  if (storeBodies && event.bodies !== "withheld") return { ...ids, bodies: "stored", args, argsDropped };
+  return { ...ids, bodies: "withheld", args: null, hidden: args ? { argsDigest: argsDigest(args) } : undefined };
+}

@@ -1,0 +1,143 @@
+import type { CheckName, Checks, ControlAction } from "../../contract/checks.ts";
+import type { NotificationOf, RunNotification } from "../../contract/notifications.ts";
+import type { Row, RowOf, RowType, ToolCallCounts } from "../../contract/rows.ts";
+import type { EngineMood, Labels, RunStatus, WaitReason } from "../../contract/terms.ts";
+import type { Evidence } from "../checks/evidence.ts";
+import type { ModelUsage } from "../lifecycle/spend.ts";
+import type { PaneCursor } from "../pane/index.ts";
+
+/** A run. Every commit carries the session's last one, so it holds rows by seq and not their text. */
+export interface Run {
+  id: string;
+  startSeq: number;
+  startedAt: number;
+  lastEventAt: number;
+  lastProgressAt: number;
+  toolCalls: ToolCallCounts;
+  /** The seqs of the `tool_start` rows that have no receipt yet, oldest first. */
+  open: number[];
+  end?: { seq: number; at: number; status: RunStatus; inferred?: true; unannounced?: true };
+  /** The seq of its last row, if any came after its end. */
+  lateSeq?: number;
+  /** A command has come since the last other progress, so the next one is not progress. */
+  commanded?: true;
+  /** The first and the latest `engine_error` row since the engine was last active. */
+  error?: { since: number; seq: number };
+  /** Format 1 kept no `seq` or `reason`. */
+  waiting?: { seq?: number; reason?: WaitReason; until: number | null; isAnnounced: boolean; isAnswerable?: true };
+  /** How many errors and waits have begun in quick succession, and when the last did. */
+  spells?: { count: number; at: number };
+  /** The run is flapping, so its error or wait is announced only if it lasts. `isUnheard`: nor is its all-clear. */
+  held?: { until: number; isUnheard: boolean };
+  /** The spell of silence that has been announced. */
+  stall?: "stalled" | "offline";
+  /** Opened by a backfill, with no live event since. */
+  silent?: true;
+  /** It sends tool events of its own, so its pane is not mined for calls. */
+  structured?: true;
+  stallAfterMs?: number;
+  /** Its route cannot see calls. */
+  blind?: true;
+  usage?: ModelUsage[];
+  /** What a later `run_start` added to the run's own row. */
+  labels?: Labels;
+  objective?: { text: string; chars: number };
+  checks?: Checks;
+  /** What its calls have shown its checks. A run from format 1 has none, and is not judged. */
+  seen?: Evidence;
+  /** It has checks other than the default. */
+  stated?: true;
+  maxMs?: number;
+  /** The row of each breach. */
+  breaches?: Partial<Record<CheckName, number>>;
+  /** What its producer will act on, the requests that have no result yet, and the last wait that was answered. */
+  control?: { actions: ControlAction[]; stop?: number; answers?: number[]; answered?: number };
+}
+
+export interface PaneState {
+  seq: number;
+  digest: string;
+  /** How many of the snapshot's findings are in the log. */
+  taken: number;
+  /** More findings are waiting. Only a full commit leaves this set. */
+  unread?: true;
+  /** Nothing is held back any longer. */
+  settled?: true;
+  /** Its run has yet to add a line to what the pane showed before. */
+  inherited?: true;
+  /** A snapshot that ends earlier has come since. `digest` is that one's. */
+  shrank?: true;
+}
+
+export interface SessionState {
+  createdAt: number;
+  updatedAt: number;
+  /** The last run, which is the one that the session shows. */
+  run?: Run;
+  /** A run that a backfill opened where it could not take the last one's place. */
+  aside?: Run;
+  /** The first and last day since 1970 on which a run started. Absent if it has runs from format 1. */
+  days?: [number, number];
+  pane?: PaneState;
+  erased?: true;
+}
+
+/** The last heartbeat that was recorded. Heartbeats take no seq, so this is kept beside the log. */
+export interface Heartbeat {
+  runId: string;
+  at: number;
+  engine?: EngineMood;
+  /** Later heartbeats may have gone unrecorded, up to this time. */
+  coversUntil: number;
+}
+
+export interface Thresholds {
+  stallAfterMs: number;
+  offlineAfterMs: number;
+  lostAfterMs: number;
+}
+
+/** What later steps need from a row, and readers never see. */
+export interface Hidden {
+  pane?: PaneCursor;
+  /** Stands in for withheld pane text. */
+  mask?: string;
+  /** Stands in for withheld arguments. */
+  argsDigest?: string;
+  /** A checksum of the end of a result that the service cut. */
+  resultTail?: number;
+  /** The key that started a run. */
+  keyId?: string;
+}
+
+export type StoredRow = Row & { hidden?: Hidden };
+export type Stored<T extends RowType> = RowOf<T> & { hidden?: Hidden };
+export type CallRow = Stored<"tool_start"> | Stored<"tool_call">;
+
+/** A row before it has a place in the log. */
+export type Body<R = StoredRow> = R extends unknown ? Omit<R, "seq" | "runId" | "at" | "createdAt"> : never;
+
+export type NoticeType = RunNotification["type"];
+export type NoticeData<T extends NoticeType> = Omit<
+  NotificationOf<T>["data"],
+  "instanceId" | "sessionId" | "supersedes"
+> & {
+  /** The row whose `run.finished` this one corrects. That one's id is known only once its commit is. */
+  supersedesSeq?: number;
+};
+
+/** The debt to notify, stored in the commit that incurs it. */
+export type Notice = { [T in NoticeType]: { type: T; timestamp: string; data: NoticeData<T> } }[NoticeType];
+
+export const openRunOf = (state: SessionState | undefined): Run | undefined =>
+  state?.run && !state.run.end ? state.run : undefined;
+
+export const seatedRuns = (state: SessionState | undefined): Run[] =>
+  [state?.run, state?.aside].filter((run) => run !== undefined);
+
+export const openRunsOf = (state: SessionState | undefined): Run[] => seatedRuns(state).filter(({ end }) => !end);
+
+/** The tool of a receipt that nothing has named. */
+export const UNKNOWN_TOOL = "unknown";
+
+export const isCallRow = (row: StoredRow): row is CallRow => row.type === "tool_start" || row.type === "tool_call";

@@ -1,0 +1,104 @@
+import type { EngineMood } from "../../contract/terms.ts";
+import { noteWitnesses } from "../calls/transcript.ts";
+import { recordVersion } from "../lifecycle/outline.ts";
+import { isBarred } from "../lifecycle/run-slots.ts";
+import { minePane } from "../pane/snapshots.ts";
+import { apply, barredRun } from "./apply.ts";
+import { type BatchIndex, type Disposition, type Input, indexBatch } from "./input.ts";
+import { keepAsNote } from "./kept.ts";
+import { CommitFull, type History, NotLoaded, PendingCommit, type StepContext } from "./pending-commit.ts";
+import { openRunOf, type Run } from "./state.ts";
+
+const BARRED = "A backfill does not change a live run";
+
+/** One commit's worth of a batch. */
+export interface Step {
+  pending: PendingCommit;
+  /** One for each input that is done with, in order. */
+  dispositions: Disposition[];
+  /** The batch needs another commit. */
+  isFull: boolean;
+  changesLog: boolean;
+  /** The runs outside the session's state that the commit must store. */
+  earlier: Run[];
+  /** The ids of the runs whose records it changes. */
+  recorded: string[];
+  /** The last heartbeat that was for the open run. */
+  heartbeat?: { runId: string; engine?: EngineMood };
+  /** If any, this step is void: load these and step again. */
+  missing: NotLoaded[];
+}
+
+/** (history, inputs, now) → (rows, state, notices). It reads no clock and does no I/O. */
+export function step(history: History, inputs: readonly Input[], context: StepContext): Step {
+  const pending = new PendingCommit(history, context);
+  const result: Step = {
+    pending,
+    dispositions: [],
+    earlier: [],
+    recorded: [],
+    isFull: false,
+    changesLog: false,
+    missing: [],
+  };
+  const batch = indexBatch(inputs);
+
+  // Going on past a missing row finds the others in the same pass.
+  const attempt = (work: () => void): void => {
+    const firstNew = pending.rows.length;
+    try {
+      if (!result.isFull) work();
+    } catch (signal) {
+      if (signal instanceof NotLoaded) result.missing.push(signal);
+      else if (signal instanceof CommitFull) result.isFull = true;
+      else throw signal;
+    }
+    noteWitnesses(pending, pending.rows.slice(firstNew));
+  };
+
+  attempt(() => minePane(pending));
+  for (const input of inputs) {
+    if (result.isFull) break;
+    attempt(() => result.dispositions.push(take(result, input, batch)));
+    attempt(() => minePane(pending));
+  }
+
+  for (const examiner of pending.examiners.values()) examiner.settle();
+  noteRuns(result, history.lastSeq + 1);
+  const added = pending.rows.length + pending.ids.size + pending.pointers.size;
+  result.changesLog = added > 0 || pending.changesState;
+  pending.state.updatedAt = Math.max(pending.state.updatedAt, context.now);
+  return result;
+}
+
+/** `position` is the seq that the commit is filed under, which is how a later step finds an earlier run. */
+function noteRuns({ pending, earlier, recorded }: Step, position: number): void {
+  const lastSeqs = new Map(pending.rows.map(({ runId, seq }) => [runId, seq]));
+  for (const { run, before, isRetired } of pending.touchedRuns()) {
+    if (run.end && (lastSeqs.get(run.id) ?? 0) > run.end.seq) run.lateSeq = lastSeqs.get(run.id);
+    if (!before || recordVersion(before) !== recordVersion(run)) recorded.push(run.id);
+    if (pending.seated(run.id) || !(isRetired || JSON.stringify(before) !== JSON.stringify(run))) continue;
+    earlier.push(run);
+    pending.setPointer(["state", run.id], position);
+  }
+}
+
+function take(result: Step, input: Input, batch: BatchIndex): Disposition {
+  const { pending } = result;
+  const { body, identity } = input;
+  if (identity && pending.hasId(identity)) return "duplicate";
+  pending.checkpoint("content" in body ? Buffer.byteLength(body.hidden?.mask ?? body.content) : 0);
+
+  // Its id stays unknown, so that the live producer's own copy of it still counts.
+  const live = barredRun(pending, input);
+  if (live)
+    return keepAsNote(pending, { ...input, body: { ...body, id: undefined } as Input["body"] }, live.id, BARRED);
+
+  const disposition = apply(pending, input, batch);
+  if (body.type === "heartbeat") {
+    const run = openRunOf(pending.state);
+    if (run && run.id === (input.runId ?? run.id) && !isBarred(pending, run))
+      result.heartbeat = { runId: run.id, engine: body.engine };
+  } else if (identity && body.type !== "usage") pending.addId(identity);
+  return disposition;
+}

@@ -1,0 +1,36 @@
+import { iso } from "../../contract/time.ts";
+import { listedOpenSeqs, listOpenCalls } from "../calls/open-calls.ts";
+import { reportBreaches } from "../checks/watch.ts";
+import type { PendingCommit } from "../commit/pending-commit.ts";
+import { type Heartbeat, openRunsOf, type Run } from "../commit/state.ts";
+import { loseRun } from "./ending.ts";
+import { releaseHeld } from "./errors-and-waits.ts";
+import { heartbeatOf, lostAt, runStateOf } from "./liveness.ts";
+import { announce } from "./notices.ts";
+
+/** Acts on silence. It goes through the log like any event, so it cannot outrun a real end. */
+export function checkDeadlines(pending: PendingCommit, heartbeat: Heartbeat | undefined): void {
+  for (const run of openRunsOf(pending.state)) checkRun(pending, run, heartbeat);
+}
+
+function checkRun(pending: PendingCommit, run: Run, heartbeat: Heartbeat | undefined): void {
+  const watch = { ...pending.context, heartbeat };
+  if (pending.now >= lostAt(run, watch)) {
+    const lastHeard = Math.max(run.lastEventAt, heartbeatOf(run, heartbeat)?.at ?? 0);
+    loseRun(pending, run, `Nothing was heard from the run after ${iso(lastHeard)}`);
+    return;
+  }
+  reportBreaches(pending, run);
+  if (run.held && pending.now >= run.held.until) releaseHeld(pending, run);
+
+  const state = runStateOf(run, watch);
+  if (run.stall || (state !== "stalled" && state !== "offline")) return;
+  pending.need(listedOpenSeqs(run));
+  const fields = {
+    reason: state === "offline" ? state : run.open.length ? "long_call" : "no_progress",
+    lastProgressAt: iso(run.lastProgressAt),
+    ...listOpenCalls(run, (seq) => pending.row(seq)),
+  } as const;
+  run.stall = state;
+  announce(pending, "run.stalled", pending.add({ type: "stalled", derived: true, ...fields }, run.id), fields);
+}

@@ -1,0 +1,77 @@
+import { hash, randomBytes, randomInt } from "node:crypto";
+import type { LRUCache } from "lru-cache";
+import type { CreatedKey, KeyEntry } from "../../contract/keys.ts";
+import { expiringCache } from "../table/cache.ts";
+import { listed, listedAs, listKeys } from "../table/lists.ts";
+import type { ItemKey } from "../table/schema.ts";
+import type { Table } from "../table/table.ts";
+
+/** A revoked key must stop working within 30 s. */
+const KEY_TTL_MS = 20_000;
+const CACHED_KEYS = 1_000;
+const ALPHABET = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789";
+const SECRET_CHARS = 43;
+const ISSUED_KEY = /^rf_([0-9a-f]{16})_[A-Za-z0-9]{43}$/;
+
+interface KeyItem extends ItemKey {
+  entry: KeyEntry;
+  /** Keys are 256 random bits, so a plain hash cannot be worked back. */
+  sha256: string;
+}
+
+const itemKey = (id: string): ItemKey => ({ pk: `key#${id}`, sk: "key" });
+
+export const generateKey = (id: string): string =>
+  `rf_${id}_${Array.from({ length: SECRET_CHARS }, () => ALPHABET[randomInt(ALPHABET.length)]).join("")}`;
+
+export class Keys {
+  private readonly recent: LRUCache<string, KeyItem>;
+
+  constructor(
+    private readonly table: Table,
+    now: () => number,
+  ) {
+    this.recent = expiringCache(CACHED_KEYS, KEY_TTL_MS, now);
+  }
+
+  async create(fields: Omit<KeyEntry, "id">): Promise<CreatedKey> {
+    const entry = { id: randomBytes(8).toString("hex"), ...fields };
+    const key = generateKey(entry.id);
+    const place = {
+      tenantList: listKeys.keys(entry.tenant),
+      listedAs: listedAs(Date.parse(entry.createdAt), entry.id),
+    };
+    await this.table.put({ ...itemKey(entry.id), entry, sha256: hash("sha256", key), ...place });
+    return { ...entry, key };
+  }
+
+  /** The issued key that `key` is, if any. */
+  async identify(key: string): Promise<KeyEntry | undefined> {
+    const id = ISSUED_KEY.exec(key)?.[1];
+    if (!id) return undefined;
+    let item = this.recent.get(id);
+    if (!item) {
+      item = await this.table.get<KeyItem>(itemKey(id));
+      this.recent.set(id, item);
+    }
+    return item?.sha256 === hash("sha256", key) ? item.entry : undefined;
+  }
+
+  async get(id: string): Promise<KeyEntry | undefined> {
+    return (await this.table.get<KeyItem>(itemKey(id)))?.entry;
+  }
+
+  async list(tenant: string): Promise<KeyEntry[]> {
+    const reads: ItemKey[] = [];
+    for await (const key of listed(this.table, { index: "byTenant", list: listKeys.keys(tenant), batch: 1_000 })) {
+      reads.push(key);
+    }
+    const items = await Promise.all(reads.map((key) => this.table.get<KeyItem>(key)));
+    return items.flatMap((item) => item?.entry ?? []);
+  }
+
+  async revoke(id: string): Promise<void> {
+    await this.table.delete(itemKey(id));
+    this.recent.delete(id);
+  }
+}

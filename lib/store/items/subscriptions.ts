@@ -1,0 +1,132 @@
+import { randomBytes } from "node:crypto";
+import {
+  type DisabledReason,
+  type Filters,
+  MAX_SUBSCRIPTIONS,
+  type ShownDestination,
+} from "../../contract/subscriptions.ts";
+import type { DueMark } from "../table/due.ts";
+import { type Revised, replace, revise } from "../table/revise.ts";
+import type { ItemKey } from "../table/schema.ts";
+import type { Table } from "../table/table.ts";
+
+export const SUBSCRIPTION_PREFIX = "subscriptions#";
+const SLOT_DIGITS = 3;
+const ID_PREFIX = "sub_";
+
+export interface SubscriptionRef {
+  tenant: string;
+  id: string;
+}
+
+export interface Disabling {
+  reason: DisabledReason;
+  at: number;
+}
+
+/** When a subscription may next be sent to. All are times. */
+export interface Pacing {
+  /** When this was written, which shows a clock that has since gone back. */
+  at: number;
+  /** The destination asked for no requests until then. */
+  pausedTo: number;
+  /** How far ahead the requests made so far have used up its pace. */
+  usedTo: number;
+  /** When the next delivery that has to wait is to come back. */
+  lineEnd: number;
+  /** The lease of the attempt under way, where they go one at a time. */
+  holder?: string;
+}
+
+export interface SubscriptionItem extends Revised, SubscriptionRef, Partial<DueMark> {
+  createdAt: number;
+  createdAtSeq: number;
+  description: string | null;
+  /** JSON, because users choose the names of labels and the SDK's marshaller is not safe with every name. */
+  filters: string;
+  delaySeconds?: number;
+  shown: ShownDestination;
+  /** The whole destination, encrypted. */
+  sealed: string;
+  /** Encrypted, newest first. All but the first have an end. */
+  secrets: { sealed: string; until?: number }[];
+  /** Rises when it is enabled or pointed elsewhere, so that an attempt from before cannot count against it. */
+  epoch: number;
+  disabled?: Disabling;
+  /** Disablings that are not yet in the feed. The item is due while there are any. */
+  unannounced?: (Disabling & { epoch: number })[];
+  failingSince?: number;
+  /** Its last attempt timed out. */
+  hangs?: true;
+  pacing?: Pacing;
+  /** It has missed nothing up to this seq, or nothing at all if null. Left out, that is `createdAtSeq`. */
+  missedAfter?: number | null;
+  /** Its newest replay of many, until that is seen to have finished. */
+  replay?: { id: string; sinceSeq: number; doneSeq: number; untilSeq: number };
+  /** What created it: a hash of the idempotency key, and an encrypted hash of the body. */
+  request?: { key: string; sealed: string };
+}
+
+export const filtersOf = (item: SubscriptionItem): Filters => JSON.parse(item.filters);
+
+/** An id starts with one of its tenant's numbered slots, which is how the limit holds without a transaction. */
+const keyOf = ({ tenant, id }: SubscriptionRef): ItemKey => ({
+  pk: SUBSCRIPTION_PREFIX + tenant,
+  sk: `slot#${id.slice(ID_PREFIX.length, ID_PREFIX.length + SLOT_DIGITS)}`,
+});
+
+/** Newest first, and strongly consistent. */
+export async function listSubscriptions(table: Table, tenant: string): Promise<SubscriptionItem[]> {
+  const items: SubscriptionItem[] = [];
+  const query = { keys: "pk = :pk", values: { ":pk": SUBSCRIPTION_PREFIX + tenant } };
+  for await (const item of table.each<SubscriptionItem>(query)) items.push(item);
+  return items.sort((a, b) => b.createdAt - a.createdAt);
+}
+
+export async function getSubscription(table: Table, ref: SubscriptionRef): Promise<SubscriptionItem | undefined> {
+  const item = await table.get<SubscriptionItem>(keyOf(ref));
+  return item?.id === ref.id ? item : undefined;
+}
+
+export const subscriptionAt = (table: Table, key: ItemKey): Promise<SubscriptionItem | undefined> => table.get(key);
+
+/**
+ * Undefined if the tenant has no slot left, and the one already there if it has this `requestKey`. The key also
+ * chooses the slot, so that copies of a request that race collide.
+ */
+export async function insertSubscription(
+  table: Table,
+  tenant: string,
+  requestKey: string,
+  build: (ref: SubscriptionRef) => Omit<SubscriptionItem, keyof ItemKey>,
+): Promise<SubscriptionItem | undefined> {
+  const unique = randomBytes(10).toString("hex");
+  const first = Number.parseInt(requestKey.slice(0, 8), 16);
+  const refs = Array.from({ length: MAX_SUBSCRIPTIONS }, (_, step) => ({
+    tenant,
+    id: ID_PREFIX + String((first + step) % MAX_SUBSCRIPTIONS).padStart(SLOT_DIGITS, "0") + unique,
+  }));
+  for (;;) {
+    const taken = await listSubscriptions(table, tenant);
+    const mine = taken.find(({ request }) => request?.key === requestKey);
+    if (mine) return mine;
+    const ref = refs.find((each) => !taken.some(({ sk }) => sk === keyOf(each).sk));
+    if (!ref) return undefined;
+    const stored = await replace<SubscriptionItem>(table, undefined, { ...keyOf(ref), ...build(ref) });
+    if (stored) return stored;
+  }
+}
+
+/** Undefined if it has been deleted. */
+export async function reviseSubscription(
+  table: Table,
+  known: SubscriptionItem,
+  change: (item: SubscriptionItem) => SubscriptionItem | undefined,
+): Promise<SubscriptionItem | undefined> {
+  const item = await revise(table, known, known, (item) => (item?.id === known.id ? change(item) : undefined));
+  return item?.id === known.id ? item : undefined;
+}
+
+export async function deleteSubscription(table: Table, ref: SubscriptionRef): Promise<void> {
+  await table.delete(keyOf(ref), { condition: "id = :id", values: { ":id": ref.id } });
+}
