@@ -1,11 +1,12 @@
 // Fails if an import points up the layers. Biome's noImportCycles covers cycles within one.
-import { readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 /** Each folder may import only from itself and those after it. */
 const LAYERS = [
   "cli",
   "console",
+  "recorder",
   "infra",
   "functions",
   "lib/http",
@@ -42,6 +43,7 @@ function faultsOf(path: string): string[] {
 }
 
 const faults = [...new Set(LAYERS.map((folder) => folder.replace(/\/.*/, "")))]
+  .filter((root) => existsSync(root))
   .flatMap((root) => readdirSync(root, { recursive: true, encoding: "utf8" }).map((file) => join(root, file)))
   .filter((path) => /\.tsx?$/.test(path))
   .flatMap(faultsOf);
