@@ -1,8 +1,8 @@
 import { parseJson, serialise } from "../capture/json.ts";
 import { digest } from "../contract/digest.ts";
 import type { InputEvent } from "../contract/events.ts";
-import { MAX_NAME_CHARS } from "../contract/limits.ts";
-import { firstChars, lastChars } from "../contract/text.ts";
+import { MAX_NAME_CHARS, MAX_PATHS_BYTES } from "../contract/limits.ts";
+import { firstChars, itemsWithin, lastChars } from "../contract/text.ts";
 import { TEXT_FIELDS } from "../contract/text-fields.ts";
 import { isNoSecret, isWordLike } from "../scrub/literals.ts";
 import { isSecretName, scrubber } from "../scrub/scrub.ts";
@@ -28,6 +28,14 @@ export function capture<Event extends InputEvent>(event: Event, secrets: readonl
     // A slice would keep the whole text in memory for as long as the event waits.
     safe[field] = structuredClone(kept);
     safe[`${field}Dropped`] = Number(safe[`${field}Dropped`] ?? 0) + clean.length - kept.length;
+  }
+  if ("paths" in event && event.paths) {
+    const paths = itemsWithin(
+      event.paths.map((path) => scrub(path)),
+      MAX_PATHS_BYTES,
+    );
+    safe.paths = paths;
+    safe.pathsDropped = event.paths.length - paths.length + (event.pathsDropped ?? 0) || undefined;
   }
   for (const field of ["labels", "links", "usage", "checks"]) {
     if (safe[field] == null) continue;

@@ -3,7 +3,7 @@ import { checks, controlAction } from "./checks.ts";
 import { controlResult } from "./controls.ts";
 import { instant } from "./instant.ts";
 import { MAX_EVENT_ID_CHARS, MAX_NAME_CHARS } from "./limits.ts";
-import { contentType, engineMood, errorClass, labels, links, runStatus, usage, waitReason } from "./terms.ts";
+import { contentType, engineMood, errorClass, labels, links, runStatus, toolKind, usage, waitReason } from "./terms.ts";
 import { costSource, usageByModel } from "./usage.ts";
 
 const name = z.string().min(1).max(MAX_NAME_CHARS);
@@ -28,6 +28,13 @@ const call = {
   args: z.unknown().optional(),
   argsDropped: count.nullish(),
   bodies: z.enum(["stored", "withheld"]).nullish(),
+  kind: toolKind.nullish().describe("What the tool does. Default: a guess from its name"),
+  command: z.string().nullish().describe("The script that a shell was given"),
+  commandDropped: count.nullish(),
+  cwd: z.string().nullish().describe("The folder that the call started in. Default: the run's"),
+  cwdDropped: count.nullish(),
+  paths: z.array(z.string()).nullish().describe("The files that an edit changes"),
+  pathsDropped: count.nullish(),
 };
 
 /** What a producer may append. */
@@ -38,6 +45,8 @@ export const inputEvent = z.discriminatedUnion("type", [
     content: z.string(),
     contentDropped: count.nullish(),
     endsWait: z.boolean().nullish().describe("It shows that the wait is over, as a command does"),
+    droppedEvents: count.nullish().describe("On `system`: this many of the run's events were never sent"),
+    paused: z.boolean().nullish().describe("On `system`: the agent has stopped for now, and its run goes on"),
   }),
   z.object({
     type: z.literal("run_start"),
@@ -45,6 +54,9 @@ export const inputEvent = z.discriminatedUnion("type", [
     objective: z.string().nullish(),
     objectiveDropped: count.nullish(),
     labels: labels.nullish(),
+    cwd: z.string().nullish().describe("The folder that the run works in, as an absolute path"),
+    cwdDropped: count.nullish(),
+    interactive: z.boolean().nullish().describe("A person typed this prompt in the agent's own interface"),
     stallAfterSeconds: z
       .number()
       .positive()

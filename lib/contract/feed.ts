@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { checks } from "./checks.ts";
-import { openCall, row, toolCallCounts } from "./rows.ts";
+import { interactive, openCall, row, toolCallCounts } from "./rows.ts";
 import { errorClass, labels, runStatus } from "./terms.ts";
 import { timestamp } from "./time.ts";
 import { spendFields } from "./usage.ts";
@@ -19,6 +19,7 @@ export const runView = z.lazy(() =>
     runId: z.string(),
     status: runStatus.nullable(),
     inferred: z.literal(true).optional().describe("The ending is a guess, which an observed one would supersede"),
+    interactive,
     startedAt: timestamp,
     endedAt: timestamp.nullable(),
     lastProgressAt: timestamp,

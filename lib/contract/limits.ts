@@ -8,10 +8,13 @@ export const MAX_EVENT_ID_CHARS = 512;
 /** `runId`, `callId`, `parentCallId` and `tool`. */
 export const MAX_NAME_CHARS = 256;
 export const MAX_CONTENT_CHARS = 100_000;
-/** `args` and `result`, each. */
+/** `args`, `command` and `result`, each. */
 export const MAX_BODY_CHARS = 8_192;
 /** `objective`, `detail` and `message`, each. */
 export const MAX_NOTE_CHARS = 4_000;
+export const MAX_CWD_CHARS = 1_024;
+/** All the `paths` of one call. */
+export const MAX_PATHS_BYTES = 4_096;
 export const MAX_LABELS_BYTES = 4_096;
 export const MAX_LINKS_BYTES = 4_096;
 export const MAX_USAGE_BYTES = 2_048;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { checkName, verdict } from "./checks.ts";
 import { engineError, pageFields } from "./feed.ts";
-import { openCall, stallReason, toolCallCounts, troubleState } from "./rows.ts";
+import { interactive, openCall, stallReason, toolCallCounts, troubleState } from "./rows.ts";
 import { labels, links, runStatus, usage, waitReason } from "./terms.ts";
 import { timestamp } from "./time.ts";
 import { spendFields } from "./usage.ts";
@@ -14,6 +14,7 @@ const origin = {
   labels,
   objective: z.string().nullable().optional().describe("The run's task"),
   objectiveChars: z.int().optional(),
+  interactive,
   url: z.string().optional().describe("The run in the web console"),
   erased: z.literal(true).optional().describe("The session was erased, and its text with it"),
 };

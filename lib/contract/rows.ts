@@ -1,12 +1,16 @@
 import * as z from "zod";
 import { checks, controlAction, verdict } from "./checks.ts";
 import { control } from "./controls.ts";
-import { contentType, errorClass, labels, links, runStatus, usage, waitReason } from "./terms.ts";
+import { contentType, errorClass, labels, links, runStatus, toolKind, usage, waitReason } from "./terms.ts";
 import { timestamp } from "./time.ts";
 
 const dropped = z.int().optional().describe("How much of the field was never stored");
 const chars = z.int().optional().describe("The stored length, when this page shows less of the field");
 
+export const interactive = z
+  .literal(true)
+  .optional()
+  .describe("A person typed the prompt in the agent's own interface");
 export const stallReason = z.enum(["no_progress", "long_call", "offline"]);
 export const troubleState = z.enum(["errored", "waiting", "offline", "stalled"]);
 export const openCall = z.object({ seq: z.int(), callId: z.string(), tool: z.string(), startedAt: timestamp });
@@ -29,6 +33,8 @@ const common = {
 
 const detail = { detail: z.string().nullable(), detailDropped: dropped, detailChars: chars };
 
+const cwd = { cwd: z.string().optional(), cwdDropped: dropped, cwdChars: chars };
+
 const call = {
   ...common,
   callId: z.string(),
@@ -38,6 +44,13 @@ const call = {
   args: z.string().nullable(),
   argsDropped: dropped,
   argsChars: chars,
+  kind: toolKind.optional(),
+  command: z.string().optional(),
+  commandDropped: dropped,
+  commandChars: chars,
+  ...cwd,
+  paths: z.array(z.string()).optional(),
+  pathsDropped: dropped,
   inputCut: z.literal(true).optional().describe("The runner cut the arguments before it printed them"),
   undeclared: z.literal(true).optional(),
 };
@@ -52,6 +65,8 @@ export const row = z.lazy(() =>
       contentDropped: dropped,
       chars,
       endsWait: z.literal(true).optional(),
+      droppedEvents: z.int().optional().describe("How many of the run's events its producer never sent"),
+      paused: z.literal(true).optional().describe("The agent has stopped for now, and its run goes on"),
       bodies: z.literal("withheld").optional().describe("Pane text that was not stored"),
       toolCallGap: z.literal(true).optional().describe("No overlap with the last snapshot: calls may be missing"),
       check: verdict.optional().describe("On the system row of a breach"),
@@ -66,6 +81,8 @@ export const row = z.lazy(() =>
       objectiveChars: chars,
       labels,
       labelsDropped: dropped,
+      ...cwd,
+      interactive,
       stallAfterSeconds: z.number().optional(),
       callsVisible: z.boolean().optional(),
       checks: checks.optional(),

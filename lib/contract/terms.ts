@@ -16,6 +16,7 @@ export const errorClass = z.enum([
 export const runStatus = z.enum(["succeeded", "failed", "cancelled", "lost"]);
 export const waitReason = z.enum(["human", "engine_limit"]);
 export const engineMood = z.enum(["working", "idle"]);
+export const toolKind = z.enum(["shell", "edit", "read", "wait", "other"]);
 export const contentType = z.enum(["brain", "command", "terminal", "chat_user", "chat_assistant", "system", "outcome"]);
 
 export const labels = z.record(z.string(), z.string());
@@ -28,5 +29,6 @@ export type ErrorClass = z.infer<typeof errorClass>;
 export type RunStatus = z.infer<typeof runStatus>;
 export type WaitReason = z.infer<typeof waitReason>;
 export type EngineMood = z.infer<typeof engineMood>;
+export type ToolKind = z.infer<typeof toolKind>;
 export type Labels = z.infer<typeof labels>;
 export type Links = z.infer<typeof links>;

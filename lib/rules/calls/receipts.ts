@@ -1,7 +1,7 @@
 import { iso } from "../../contract/time.ts";
 import type { Input, ResultBody, StartInput } from "../commit/input.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
-import { type Body, type CallRow, type Stored, UNKNOWN_TOOL } from "../commit/state.ts";
+import { type Body, type CallDetails, type CallRow, type Stored, UNKNOWN_TOOL } from "../commit/state.ts";
 
 type Receipt = Body<Stored<"tool_call">>;
 
@@ -21,6 +21,16 @@ export function syntheticReceipt(start: Stored<"tool_start">, at: number): Recei
     startSeq: seq,
     openMs: Math.max(0, at - Date.parse(startedAt)),
   };
+}
+
+/** Each detail from the result if it states it, and otherwise from the call's start. */
+function mergedDetails(result: ResultBody, start: CallDetails = {}): CallDetails {
+  const kind = result.kind ?? start.kind;
+  if (result.bodies === "withheld") return { kind };
+  const { command, commandDropped } = result.command === undefined ? start : result;
+  const { cwd, cwdDropped } = result.cwd === undefined ? start : result;
+  const { paths, pathsDropped } = result.paths === undefined ? start : result;
+  return { kind, command, commandDropped, cwd, cwdDropped, paths, pathsDropped };
 }
 
 /** The receipt for a reported result. `earlier` is the call's start or its synthetic receipt. */
@@ -53,6 +63,7 @@ export function reportedReceipt(
     args: withArgs.args,
     argsDropped: withArgs.argsDropped,
     inputCut: withArgs.inputCut,
+    ...mergedDetails(body, earlier),
     hidden: body.hidden,
     undeclared: earlier?.undeclared,
     ok: body.ok,
@@ -72,5 +83,6 @@ export function reportedReceipt(
 export function namedBy({ body: start, at }: StartInput, result: Input<ResultBody>): Input<ResultBody> {
   const { tool = start.tool, parentCallId = start.parentCallId, startedAt = at, args, bodies } = result.body;
   const startsArgs = args === null && bodies === "stored" && { args: start.args, argsDropped: start.argsDropped };
-  return { ...result, body: { ...result.body, tool, parentCallId, startedAt, ...startsArgs } };
+  const details = mergedDetails(result.body, start);
+  return { ...result, body: { ...result.body, tool, parentCallId, startedAt, ...startsArgs, ...details } };
 }

@@ -80,9 +80,6 @@ export function reportBreaches(pending: PendingCommit, run: Run, end = run.end, 
   }
 }
 
-/** The client says this where its spool had to drop events. */
-const DROPPED_EVENTS = /^\d+ events were not recorded/;
-
-export function watchNote({ seen }: Run, { type, content, seq }: Stored<"system">): void {
-  if (seen && type === "system" && DROPPED_EVENTS.test(content)) seen.gap ??= seq;
+export function watchNote({ seen }: Run, { droppedEvents, seq }: Stored<"system">): void {
+  if (seen && droppedEvents) seen.gap ??= seq;
 }

@@ -2,8 +2,14 @@ import { crc32 } from "node:zlib";
 import { MAX_REASON_CHARS } from "../../contract/check-limits.ts";
 import { classifyError } from "../../contract/error-class.ts";
 import type { ParsedEvent } from "../../contract/events.ts";
-import { MAX_BODY_CHARS, MAX_CONTENT_CHARS, MAX_NOTE_CHARS } from "../../contract/limits.ts";
-import { firstChars, lastChars } from "../../contract/text.ts";
+import {
+  MAX_BODY_CHARS,
+  MAX_CONTENT_CHARS,
+  MAX_CWD_CHARS,
+  MAX_NOTE_CHARS,
+  MAX_PATHS_BYTES,
+} from "../../contract/limits.ts";
+import { firstChars, itemsWithin, lastChars } from "../../contract/text.ts";
 import { iso } from "../../contract/time.ts";
 import type { Sanitiser } from "../../scrub/sanitise.ts";
 import { argsDigest } from "../calls/live-calls.ts";
@@ -11,6 +17,7 @@ import { scrubbedChecks } from "../checks/index.ts";
 import type { ModelUsage } from "../lifecycle/spend.ts";
 import { maskPane } from "../pane/index.ts";
 import type { Input, InputBody } from "./input.ts";
+import type { CallDetails } from "./state.ts";
 
 export interface PrepareOptions {
   now: number;
@@ -66,6 +73,8 @@ function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions)
         objectiveDropped,
         labels,
         labelsDropped,
+        ...cwdOf(event, clean),
+        interactive: event.interactive || undefined,
         stallAfterSeconds,
         callsVisible,
         ...terms,
@@ -120,7 +129,11 @@ function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions)
       const keep = event.type === "terminal" ? lastChars : firstChars;
       const [content, contentDropped] = clean.text(event.content, MAX_CONTENT_CHARS, event.contentDropped, keep);
       const endsWait = event.endsWait || undefined;
-      if (event.type !== "terminal" || storeBodies) return { type: event.type, content, contentDropped, endsWait };
+      const text = { type: event.type, content, contentDropped, endsWait };
+      if (event.type === "system") {
+        return { ...text, droppedEvents: event.droppedEvents || undefined, paused: event.paused || undefined };
+      }
+      if (event.type !== "terminal" || storeBodies) return text;
       return { type: event.type, content: "", bodies: "withheld", hidden: { mask: maskPane(content) } };
     }
   }
@@ -147,11 +160,41 @@ function modelsOf({ models, costSource }: Extract<ParsedEvent, { type: "usage" }
 type CallFields = Pick<
   Extract<InputBody, { type: "tool_start" }>,
   "callId" | "parentCallId" | "bodies" | "args" | "argsDropped" | "hidden"
->;
+> &
+  CallDetails;
+
+function cwdOf(
+  event: { cwd?: string | null; cwdDropped?: number | null },
+  clean: Sanitiser,
+): Pick<CallDetails, "cwd" | "cwdDropped"> {
+  const [cwd, cwdDropped] = clean.text(event.cwd, MAX_CWD_CHARS, event.cwdDropped);
+  return { cwd: cwd || undefined, cwdDropped };
+}
+
+/** These repeat parts of the arguments, so they are withheld with them. */
+function detailsOf(event: CallEvent, clean: Sanitiser): CallDetails {
+  const [command, commandDropped] = clean.text(event.command, MAX_BODY_CHARS, event.commandDropped);
+  const given = event.paths ?? [];
+  const scrubbed = itemsWithin(given, MAX_PATHS_BYTES).map((path) => clean.text(path, Infinity)[0]);
+  const paths = itemsWithin(scrubbed, MAX_PATHS_BYTES);
+  return {
+    command: command ?? undefined,
+    commandDropped,
+    ...cwdOf(event, clean),
+    paths: event.paths ? paths : undefined,
+    pathsDropped: given.length - paths.length + (event.pathsDropped ?? 0) || undefined,
+  };
+}
 
 function callFields(event: CallEvent, clean: Sanitiser, storeBodies: boolean): CallFields {
-  const ids = { callId: clean.name(event.callId), parentCallId: clean.name(event.parentCallId) };
+  const call = {
+    callId: clean.name(event.callId),
+    parentCallId: clean.name(event.parentCallId),
+    kind: event.kind ?? undefined,
+  };
   const [args, argsDropped] = clean.body(event.args, MAX_BODY_CHARS, event.argsDropped);
-  if (storeBodies && event.bodies !== "withheld") return { ...ids, bodies: "stored", args, argsDropped };
-  return { ...ids, bodies: "withheld", args: null, hidden: args ? { argsDigest: argsDigest(args) } : undefined };
+  if (storeBodies && event.bodies !== "withheld") {
+    return { ...call, bodies: "stored", args, argsDropped, ...detailsOf(event, clean) };
+  }
+  return { ...call, bodies: "withheld", args: null, hidden: args ? { argsDigest: argsDigest(args) } : undefined };
 }

@@ -35,6 +35,7 @@ export interface Run {
   silent?: true;
   /** It sends tool events of its own, so its pane is not mined for calls. */
   structured?: true;
+  interactive?: true;
   stallAfterMs?: number;
   /** Its route cannot see calls. */
   blind?: true;
@@ -42,6 +43,7 @@ export interface Run {
   /** What a later `run_start` added to the run's own row. */
   labels?: Labels;
   objective?: { text: string; chars: number };
+  cwd?: string;
   checks?: Checks;
   /** What its calls have shown its checks. A run from format 1 has none, and is not judged. */
   seen?: Evidence;
@@ -113,6 +115,12 @@ export interface Hidden {
 export type StoredRow = Row & { hidden?: Hidden };
 export type Stored<T extends RowType> = RowOf<T> & { hidden?: Hidden };
 export type CallRow = Stored<"tool_start"> | Stored<"tool_call">;
+
+/** What a producer states of a call, so that checks need not guess it from the tool's name and arguments. */
+export type CallDetails = Pick<
+  CallRow,
+  "kind" | "command" | "commandDropped" | "cwd" | "cwdDropped" | "paths" | "pathsDropped"
+>;
 
 /** A row before it has a place in the log. */
 export type Body<R = StoredRow> = R extends unknown ? Omit<R, "seq" | "runId" | "at" | "createdAt"> : never;

@@ -74,6 +74,8 @@ function supplement(pending: PendingCommit, run: Run, { body, at = run.startedAt
   if (start.objective === null && body.objective) {
     run.objective ??= { text: firstChars(body.objective, RECORD_TEXT_CHARS), chars: body.objective.length };
   }
+  if (start.cwd === undefined && !body.cwdDropped) run.cwd ??= body.cwd;
+  run.interactive ??= body.interactive;
   run.stallAfterMs ??= stallAfterMs(body);
   if (body.callsVisible) delete run.blind;
   else if (body.callsVisible === false && start.derived) run.blind = true;
@@ -108,6 +110,7 @@ export function startedRun(start: Stored<"run_start">): Run {
     lastProgressAt: now,
     toolCalls: { total: 0, failed: 0, unobserved: 0 },
     open: [],
+    interactive: start.interactive,
     stallAfterMs: stallAfterMs(start),
     blind: start.callsVisible === false || undefined,
   };

@@ -116,15 +116,11 @@ it.each([
   ["calls are not visible", { callsVisible: false }, [runEnd()]],
   ["the run is lost", {}, [ran("t", "make"), runEnd("lost")]],
   ["a pane has a gap", {}, [pane("⚙ Bash make", "  ↳✓ ok"), pane("[10:00:00] Much later."), runEnd()]],
-  ["a spool dropped events", {}, [ran("t", "make"), note(droppedNote(3)), runEnd()]],
+  ["a spool dropped events", {}, [ran("t", "make"), { ...note("Some are gone."), droppedEvents: 3 }, runEnd()]],
 ])("leaves the checks of calls unobserved when %s", async (_, more, events) => {
   const session = await sessionOf(opened({ forbid: ["rm"], mustPass: "make" }, more), ...events);
   expect(await resultsOf(session)).toEqual({ noLoop: "unobserved", forbid: "unobserved", mustPass: "unobserved" });
 });
-
-function droppedNote(count) {
-  return `${count} events were not recorded, because the producer's spool was full.`;
-}
 
 it("judges a run's earlier calls by the checks that a second start adds", async () => {
   const session = await sessionOf(opened({ mustPass: "make" }), ran("a", "rm -rf a"), ran("b", "make"));
