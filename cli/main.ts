@@ -1,6 +1,6 @@
 #!/usr/bin/env node
 import { usePriceFile } from "../lib/capture/spend/own-prices.ts";
-import { homePath } from "./home.ts";
+import { homePath } from "../recorder/home.ts";
 import { loadProgram } from "./program.ts";
 
 usePriceFile(homePath("prices.json"));

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { createClient } from "../../lib/client/client.ts";
 import { KINDS } from "../../lib/destinations/kinds.ts";
 import type { NewSubscription } from "../../lib/destinations/schemas.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { jsonLine } from "../read/output.ts";
 import { terminalText } from "../terminal-text.ts";
 import { type DestinationOptions, fieldsFrom, kindFrom, withDestination } from "./destination-options.ts";

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { createClient } from "../../lib/client/client.ts";
 import { kindNamed } from "../../lib/destinations/kinds.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { idOption } from "../options.ts";
 import { jsonLine } from "../read/output.ts";
 import { terminalText } from "../terminal-text.ts";

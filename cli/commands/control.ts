@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { type Client, createClient, type Session } from "../../lib/client/client.ts";
 import type { ControlAction } from "../../lib/contract/checks.ts";
 import type { Control } from "../../lib/contract/controls.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { findTarget, type Target, type TargetOptions } from "../control/target.ts";
 import { countOption, instanceOption, sessionOption } from "../options.ts";
 import { jsonLine } from "../read/output.ts";

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { createClient } from "../../lib/client/client.ts";
 import { MAX_FULL_PAGE_ROWS } from "../../lib/contract/limits.ts";
 import { plural } from "../../lib/contract/words.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { type Choice, chooseSession, instanceChoice, sessionChoice } from "../read/choose.ts";
 import { jsonLine, openOutput } from "../read/output.ts";
 

@@ -4,7 +4,7 @@ import { createClient } from "../../lib/client/client.ts";
 import { drain } from "../../lib/client/drain.ts";
 import { diskSpool } from "../../lib/client/spool.ts";
 import { plural } from "../../lib/contract/words.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { importAll } from "../import/import-all.ts";
 import { sourcesAt } from "../import/sources.ts";
 import { instanceOption, sessionOption } from "../options.ts";

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { createClient } from "../../lib/client/client.ts";
 import { withoutHolding } from "../../lib/client/follow.ts";
 import type { FeedReader } from "../../lib/mcp/tool.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 
 export function register(program: Command): void {
   program.command("mcp").description("serve the read-only MCP tools over stdio").action(serve);

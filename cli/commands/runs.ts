@@ -6,7 +6,7 @@ import { duration, localMinute, spaced } from "../../lib/contract/words.ts";
 import { countsOf } from "../../lib/view/calls.ts";
 import { type Standing, standingOf, TONES } from "../../lib/view/rows.ts";
 import { costOf, ESTIMATE_CAVEAT } from "../../lib/view/spend.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { countOption } from "../options.ts";
 import { jsonLine, openOutput, paint } from "../read/output.ts";
 import { everyRun, type RunFilterOptions, runFilterFrom, withRunFilter } from "../read/run-filter.ts";

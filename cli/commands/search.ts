@@ -4,7 +4,7 @@ import { DEFAULT_PAGE_ROWS } from "../../lib/contract/limits.ts";
 import type { SearchHit } from "../../lib/contract/search.ts";
 import { localMinute } from "../../lib/contract/words.ts";
 import { TONES } from "../../lib/view/rows.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { countOption } from "../options.ts";
 import { jsonLine, openOutput, paint } from "../read/output.ts";
 import { type RunFilterOptions, runFilterFrom, STILL_INDEXING, withRunFilter } from "../read/run-filter.ts";

@@ -4,8 +4,8 @@ import { setFlagsFromString } from "node:v8";
 import { type Command, InvalidArgumentError } from "commander";
 import { isHttpUrl } from "../../lib/contract/http.ts";
 import type { Logger } from "../../lib/platform/logger.ts";
-import { announceLocalService, type Connection } from "../connection.ts";
-import { homePath } from "../home.ts";
+import { announceLocalService, type Connection } from "../../recorder/connection.ts";
+import { homePath } from "../../recorder/home.ts";
 import { portOption } from "../options.ts";
 
 interface ServeOptions {

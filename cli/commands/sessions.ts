@@ -7,7 +7,7 @@ import { type RunStatus, runStatus } from "../../lib/contract/terms.ts";
 import { ago } from "../../lib/contract/words.ts";
 import { countsOf } from "../../lib/view/calls.ts";
 import { type Standing, standingOf, TONES } from "../../lib/view/rows.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { countOption, idOption } from "../options.ts";
 import { everySession } from "../read/choose.ts";
 import { jsonLine, openOutput, paint } from "../read/output.ts";

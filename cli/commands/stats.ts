@@ -4,7 +4,7 @@ import { createClient } from "../../lib/client/client.ts";
 import type { Stats, Totals } from "../../lib/contract/stats.ts";
 import { plural } from "../../lib/contract/words.ts";
 import { costOf, ESTIMATE_CAVEAT, tokensOf } from "../../lib/view/spend.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { jsonLine, openOutput, paint } from "../read/output.ts";
 import { type RunFilterOptions, runFilterFrom, STILL_INDEXING, withRunFilter } from "../read/run-filter.ts";
 import { cellText, tableOf } from "../read/table.ts";

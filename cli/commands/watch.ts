@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
 import { statIfThere } from "../../lib/capture/sessions/json-lines.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { instanceOption } from "../options.ts";
 import { timeOption } from "../read/run-filter.ts";
 import { Bookmarks } from "../watch/bookmarks.ts";

@@ -2,7 +2,7 @@ import { createClient, type Session } from "../../lib/client/client.ts";
 import type { Inbox } from "../../lib/contract/controls.ts";
 import type { InputEvent } from "../../lib/contract/events.ts";
 import { CHECK_NAMES } from "../../lib/view/checks.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import type { ControlOptions } from "./options.ts";
 
 export type Request = Inbox["controls"][number];

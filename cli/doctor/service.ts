@@ -1,7 +1,7 @@
 import { type Client, createClient } from "../../lib/client/client.ts";
 import { ApiError } from "../../lib/client/errors.ts";
 import type { KeyEntry } from "../../lib/contract/keys.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 
 const TIMEOUT_MS = 10_000;
 

@@ -10,7 +10,7 @@ import {
 } from "../../lib/agents/claude/hooks-known.ts";
 import type { Json } from "../../lib/capture/json.ts";
 import { instancePath } from "../../lib/client/client.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { canStop } from "../control/options.ts";
 import { terminalText } from "../terminal-text.ts";
 import { DEFAULT_INSTANCE, type HookOptions, hookArguments } from "./options.ts";

@@ -14,7 +14,7 @@ import { join } from "node:path";
 import { type Json, object, parseJson } from "../../lib/capture/json.ts";
 import { isRunning, type ProcessInfo, processInfo, quietly } from "../../lib/capture/processes.ts";
 import { digest } from "../../lib/contract/digest.ts";
-import { homePath } from "../home.ts";
+import { homePath } from "../../recorder/home.ts";
 
 const FORMAT_VERSION = 1;
 const FOLLOWER = "follower";

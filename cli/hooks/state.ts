@@ -15,7 +15,7 @@ import type { ToolEvent } from "../../lib/capture/adapter.ts";
 import { object, parseJson } from "../../lib/capture/json.ts";
 import type { Session } from "../../lib/client/client.ts";
 import { queueOf } from "../../lib/client/spool.ts";
-import { homePath } from "../home.ts";
+import { homePath } from "../../recorder/home.ts";
 
 const FORMAT_VERSION = 1;
 const KEEP_MS = 7 * 86_400_000;

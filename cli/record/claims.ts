@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { object, parseJson } from "../../lib/capture/json.ts";
 import { isRunning, type ProcessInfo, processInfo, quietly } from "../../lib/capture/processes.ts";
 import { digest } from "../../lib/contract/digest.ts";
-import { homePath } from "../home.ts";
+import { homePath } from "../../recorder/home.ts";
 
 const FORMAT_VERSION = 1;
 const KEEP_MS = 90 * 86_400_000;

@@ -5,7 +5,7 @@ import { createWriter } from "../../lib/client/writer.ts";
 import type { InputEvent } from "../../lib/contract/events.ts";
 import type { RunStatus } from "../../lib/contract/terms.ts";
 import { plural } from "../../lib/contract/words.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { terminalText } from "../terminal-text.ts";
 import { type RunSettings, withSettings } from "./settings.ts";
 import { spoolFolder, whyUnsent } from "./spool.ts";

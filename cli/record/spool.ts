@@ -1,7 +1,7 @@
 import { environmentSecrets } from "../../lib/client/capture.ts";
 import { ApiError } from "../../lib/client/errors.ts";
-import { findConnection } from "../connection.ts";
-import { homePath } from "../home.ts";
+import { findConnection } from "../../recorder/connection.ts";
+import { homePath } from "../../recorder/home.ts";
 
 export const spoolFolder = (): string => homePath("spool");
 

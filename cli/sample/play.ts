@@ -2,7 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Client, createClient } from "../../lib/client/client.ts";
 import type { NotificationOf } from "../../lib/contract/notifications.ts";
-import type { Connection } from "../connection.ts";
+import type { Connection } from "../../recorder/connection.ts";
 import { Transcript } from "../read/transcript.ts";
 import { whileSubscribed } from "../subscriber.ts";
 import { SAMPLE_INSTANCE } from "./events.ts";

@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { lockFile, takeLock } from "../../lib/client/sender-lock.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { currentKey, spoolFolder } from "../record/spool.ts";
 
 /** Leaves the spool to a process that nobody waits for. One that is running will see what was spooled before this call. */

@@ -3,7 +3,7 @@ import { createClient } from "../../lib/client/client.ts";
 import { type DrainOptions, drain } from "../../lib/client/drain.ts";
 import { lockFile, type SenderLock, takeLock } from "../../lib/client/sender-lock.ts";
 import type { Spool, SpoolEntry } from "../../lib/client/spool.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { spoolFolder } from "../record/spool.ts";
 
 /** Longer than a request may take, so the other sender has had an answer or tried again. */

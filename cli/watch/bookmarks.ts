@@ -7,7 +7,7 @@ import { namesIn, statIfThere } from "../../lib/capture/sessions/json-lines.ts";
 import type { SessionRef } from "../../lib/capture/sessions/store.ts";
 import { keyOf } from "../../lib/capture/sessions/subagents.ts";
 import { digest } from "../../lib/contract/digest.ts";
-import { homePath } from "../home.ts";
+import { homePath } from "../../recorder/home.ts";
 
 const FORMAT_VERSION = 1;
 const STARTED_FILE = "started";

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { isRunning, processInfo } from "../../lib/capture/processes.ts";
 import { namesIn } from "../../lib/capture/sessions/json-lines.ts";
-import { homePath } from "../home.ts";
+import { homePath } from "../../recorder/home.ts";
 
 const pidFile = (pid: number): string => homePath("watch", "running", String(pid));
 const notedPids = (): number[] => namesIn(homePath("watch", "running")).map(Number).filter(Boolean);

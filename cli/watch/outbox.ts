@@ -4,7 +4,7 @@ import { Batch, sendBatch } from "../../lib/client/batches.ts";
 import { capture } from "../../lib/client/capture.ts";
 import { type Client, createClient, type Session } from "../../lib/client/client.ts";
 import { ApiError, isTransient } from "../../lib/client/errors.ts";
-import { findConnection } from "../connection.ts";
+import { findConnection } from "../../recorder/connection.ts";
 import { knownSecrets } from "../record/spool.ts";
 import type { Reporter } from "./reporter.ts";
 
