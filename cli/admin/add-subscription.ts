@@ -29,8 +29,7 @@ async function add(address: string | undefined, options: AddOptions): Promise<vo
   const fields = { kind: kind.name, ...fieldsFrom(kind, address, options, true), ...settingsFrom(options) };
   const { subscriptions } = createClient(findConnection());
   const created = await subscriptions.create(fields as NewSubscription, { idempotencyKey: options.idempotencyKey });
-  // A service of an earlier release sends none.
-  for (const warning of created.warnings ?? []) console.error(terminalText(warning));
+  for (const warning of created.warnings) console.error(terminalText(warning));
   if (options.json) return console.log(jsonLine(created));
   console.log(`Added ${created.id} (${created.kind}) for ${created.types.join(", ")}.`);
   if (kind.isSigned) console.log(`Its signing secret, shown only now: ${created.secret}`);

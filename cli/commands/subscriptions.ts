@@ -80,8 +80,8 @@ async function list({ json }: { json?: boolean }): Promise<void> {
 function resultOf({ status, error, durationMs, response }: Attempt): string {
   const reply = terminalText(response ?? "").trim();
   const start = reply.length > REPLY_CHARS ? `${firstChars(reply, REPLY_CHARS - 1)}…` : reply;
-  const verdict = [status && `HTTP ${status}`, error].filter(Boolean).join(", ") || "accepted";
-  return `${terminalText(verdict)} (${duration(durationMs)})${start && `  ${start}`}`;
+  const outcome = [status && `HTTP ${status}`, error].filter(Boolean).join(", ") || "accepted";
+  return `${terminalText(outcome)} (${duration(durationMs)})${start && `  ${start}`}`;
 }
 
 async function test(id: string): Promise<void> {

@@ -15,20 +15,20 @@ export interface Vault {
 
 export async function openVault(secrets: Secrets): Promise<Vault> {
   const material = await secrets.encryptionKey();
-  const keyOf = ({ tenant, id }: SubscriptionRef): Buffer =>
+  const cipherKey = ({ tenant, id }: SubscriptionRef): Buffer =>
     Buffer.from(hkdfSync("sha256", material, "runfeed subscription", `${tenant}#${id}`, 32));
 
   return {
     seal(ref, value) {
       const nonce = randomBytes(NONCE_BYTES);
-      const cipher = createCipheriv(CIPHER, keyOf(ref), nonce);
+      const cipher = createCipheriv(CIPHER, cipherKey(ref), nonce);
       const text = Buffer.concat([cipher.update(JSON.stringify(value)), cipher.final()]);
       return `${FORMAT}.${Buffer.concat([nonce, text, cipher.getAuthTag()]).toString("base64url")}`;
     },
     open(ref, sealed) {
       const bytes = Buffer.from(sealed.slice(FORMAT.length + 1), "base64url");
       try {
-        const decipher = createDecipheriv(CIPHER, keyOf(ref), bytes.subarray(0, NONCE_BYTES));
+        const decipher = createDecipheriv(CIPHER, cipherKey(ref), bytes.subarray(0, NONCE_BYTES));
         decipher.setAuthTag(bytes.subarray(-TAG_BYTES));
         const text = Buffer.concat([decipher.update(bytes.subarray(NONCE_BYTES, -TAG_BYTES)), decipher.final()]);
         return JSON.parse(text.toString());

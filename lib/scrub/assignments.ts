@@ -44,7 +44,7 @@ const PLACEHOLDER =
 const KEYWORD =
   /^(?:true|false|null|nil|none|undefined|yes|no|on|off|str|string|number|boolean|bool|int|bytes|any|unknown|object|void|never|required|optional|new|await|async|function|this|typeof|read|write|include|omit|same-origin|inherit)$/i;
 /** What a test runner or a status line says after a name. */
-const VERDICT =
+const TEST_RESULT =
   /^(?:x?pass(?:ed)?|x?fail(?:ed|ure)?|errors?|skip(?:ped)?|okay|success|done|pending|(?:in)?valid|(?:in)?correct|missing|expired|unset|empty|changed|updated|configured|denied|enabled|disabled|time(?:d_?)?out|flaky|cancell?ed|aborted|\d{1,5}(?:\.\d+)?m?s)\W{0,3}$/i;
 const EXPRESSION =
   /^(?:[!(&*[{/|>]|[\w$.?:]*[A-Za-z_]\w?[(<[][\w$.,:()<>[\]{}|;=+-]*$|[A-Za-z_$]+(?:\)[:{]|=>)|(?:this|self)\.|[A-Za-z_$]+\d?(?:[?!]?\.[A-Za-z_$#]+\d?)+(?:$|\W))/;
@@ -106,7 +106,7 @@ function isLiteral(
   if (echoes(name, value) || (/^(?:this|self|exports)\./.test(name) && /^[\w$]+$/.test(value))) return false;
   if (isTight) return true;
   if (secrecy === "token" && /^[A-Z][a-z]+$/.test(value)) return false;
-  if (VERDICT.test(value)) return false;
+  if (TEST_RESULT.test(value)) return false;
   if (TYPE_NAME.test(value))
     return secrecy !== "token" && !isDeclared && !separator.includes(":=") && endsLine && !PASSWORD_TYPE.test(value);
   if (IDENTIFIER.test(value) && /_|[a-z][A-Z]/.test(value)) return false;

@@ -70,7 +70,7 @@ export interface SubscriptionItem extends Revised, SubscriptionRef, Partial<DueM
 export const filtersOf = (item: SubscriptionItem): Filters => JSON.parse(item.filters);
 
 /** An id starts with one of its tenant's numbered slots, which is how the limit holds without a transaction. */
-const keyOf = ({ tenant, id }: SubscriptionRef): ItemKey => ({
+const subscriptionKey = ({ tenant, id }: SubscriptionRef): ItemKey => ({
   pk: SUBSCRIPTION_PREFIX + tenant,
   sk: `slot#${id.slice(ID_PREFIX.length, ID_PREFIX.length + SLOT_DIGITS)}`,
 });
@@ -84,7 +84,7 @@ export async function listSubscriptions(table: Table, tenant: string): Promise<S
 }
 
 export async function getSubscription(table: Table, ref: SubscriptionRef): Promise<SubscriptionItem | undefined> {
-  const item = await table.get<SubscriptionItem>(keyOf(ref));
+  const item = await table.get<SubscriptionItem>(subscriptionKey(ref));
   return item?.id === ref.id ? item : undefined;
 }
 
@@ -110,9 +110,9 @@ export async function insertSubscription(
     const taken = await listSubscriptions(table, tenant);
     const mine = taken.find(({ request }) => request?.key === requestKey);
     if (mine) return mine;
-    const ref = refs.find((each) => !taken.some(({ sk }) => sk === keyOf(each).sk));
+    const ref = refs.find((each) => !taken.some(({ sk }) => sk === subscriptionKey(each).sk));
     if (!ref) return undefined;
-    const stored = await replace<SubscriptionItem>(table, undefined, { ...keyOf(ref), ...build(ref) });
+    const stored = await replace<SubscriptionItem>(table, undefined, { ...subscriptionKey(ref), ...build(ref) });
     if (stored) return stored;
   }
 }
@@ -128,5 +128,5 @@ export async function reviseSubscription(
 }
 
 export async function deleteSubscription(table: Table, ref: SubscriptionRef): Promise<void> {
-  await table.delete(keyOf(ref), { condition: "id = :id", values: { ":id": ref.id } });
+  await table.delete(subscriptionKey(ref), { condition: "id = :id", values: { ":id": ref.id } });
 }
