@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { controlAction, verdict } from "./checks.ts";
 import { engineError, nextCursor, pollAfterMs, runState } from "./feed.ts";
-import { toolCallCounts } from "./rows.ts";
+import { interactive, toolCallCounts } from "./rows.ts";
 import { labels, runStatus, waitReason } from "./terms.ts";
 import { timestamp } from "./time.ts";
 import { spendFields } from "./usage.ts";
@@ -34,6 +34,7 @@ export const runRecord = z.lazy(() =>
       .optional()
       .describe("The wait that an open run is in"),
     labels,
+    interactive,
     agent: z.string().nullable().describe("Its agent label"),
     startedAt: timestamp,
     endedAt: timestamp.nullable(),

@@ -8,6 +8,7 @@ const SAFE_FIELDS = new Set([
   "timelineSeq",
   "status",
   "inferred",
+  "interactive",
   "supersedes",
   "startedAt",
   "endedAt",

@@ -61,6 +61,7 @@ export async function runViewOf(services: Uses<"sessions">, { head, summary }: S
     runId: run.id,
     status: run.end?.status ?? null,
     inferred: isInferred(run) || undefined,
+    interactive: run.interactive,
     startedAt: iso(run.startedAt),
     endedAt: run.end ? iso(run.end.at) : null,
     lastProgressAt: iso(run.lastProgressAt),
