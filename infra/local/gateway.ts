@@ -1,4 +1,3 @@
-import { isUtf8 } from "node:buffer";
 import { randomUUID } from "node:crypto";
 import type { IncomingMessage, RequestListener } from "node:http";
 import { unescape as unescapePath } from "node:querystring";
@@ -9,7 +8,7 @@ import type { HttpEvent } from "../../lib/http/route.ts";
 
 export const DEFAULT_ROUTE = "$default";
 
-/** The gateway hands a body of these types to the function as text, and any other in base64. */
+/** API Gateway hands a body of these types to the function as text, and any other in base64. */
 const TEXT_TYPE = /^(text\/|application\/(json|xml|javascript)\s*(;|$))/i;
 
 const NOT_TEXT =
@@ -21,8 +20,8 @@ export type Mount = [routeKey: string, invoke: (event: HttpEvent) => Promise<Htt
 
 /**
  * Stands in for an API Gateway HTTP API: it matches routes, and speaks payload format 2.0 to their functions.
- * Unless `isExact`, it spares the bytes that reading as text would destroy, and warns their sender: a local producer
- * that gzips its JSON has nothing to gain from losing its events.
+ * It passes every body as bytes, so gzip under a text type survives, with a warning that it would not on AWS.
+ * With `isExact` it reads text types as text, as API Gateway does.
  */
 export function createGateway(mounts: readonly Mount[], { isExact = false } = {}): RequestListener {
   const routes = mounts
@@ -34,13 +33,14 @@ export function createGateway(mounts: readonly Mount[], { isExact = false } = {}
     if (!body) return problemResult(bodyTooLarge());
     const [path = "", ...query] = (request.url ?? "").split("?");
     const saysText = TEXT_TYPE.test(request.headers["content-type"] ?? "");
-    const isText = saysText && (isExact || isUtf8(body));
+    const isText = saysText && isExact;
+    const warns = saysText && !isExact && request.headers["content-encoding"]?.toLowerCase() === "gzip";
     for (const { routeKey, invoke, pattern } of routes) {
       const match = pattern.exec(`${request.method} ${path}`);
       if (!match) continue;
       const matched = { routeKey, path, query: query.join("?"), params: match.groups, body, isText };
       const result = await invoke(eventOf(request, matched));
-      return saysText && !isText ? { ...result, headers: { ...result.headers, warning: NOT_TEXT } } : result;
+      return warns ? { ...result, headers: { ...result.headers, warning: NOT_TEXT } } : result;
     }
     return { statusCode: 404 };
   }
