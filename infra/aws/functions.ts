@@ -4,7 +4,15 @@ import { Annotations, Duration } from "aws-cdk-lib";
 import { Rule, Schedule } from "aws-cdk-lib/aws-events";
 import { LambdaFunction as LambdaTarget } from "aws-cdk-lib/aws-events-targets";
 import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
-import { Architecture, Code, Function as LambdaFunction, Runtime } from "aws-cdk-lib/aws-lambda";
+import {
+  ApplicationLogLevel,
+  Architecture,
+  Code,
+  Function as LambdaFunction,
+  LoggingFormat,
+  Runtime,
+  SystemLogLevel,
+} from "aws-cdk-lib/aws-lambda";
 import { LogGroup, type RetentionDays } from "aws-cdk-lib/aws-logs";
 import { Construct } from "constructs";
 import { AGENTS } from "../../lib/agents/registry.ts";
@@ -47,6 +55,10 @@ export function createFunctions(scope: Construct, deployment: Deployment, retent
       timeout: Duration.seconds(timeoutSeconds),
       environment: environmentOf(needs),
       logGroup,
+      // Lambda logs its own lines only for an invocation that fails. A metric's line counts as INFO, so that stays on.
+      loggingFormat: LoggingFormat.JSON,
+      systemLogLevelV2: SystemLogLevel.WARN,
+      applicationLogLevelV2: ApplicationLogLevel.INFO,
       role: new Role(group, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") }),
       initialPolicy: [logging(logGroup.logGroupArn), ...statementsFor(needs, storage, props)],
     });

@@ -1,5 +1,6 @@
 import { PolicyStatement } from "aws-cdk-lib/aws-iam";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { ALLOWANCE_PREFIX } from "../../lib/store/items/allowances.ts";
 import type { IndexName } from "../../lib/store/table/schema.ts";
 import type { QueueName } from "../topology.ts";
 import type { RunfeedProps } from "./props.ts";
@@ -9,6 +10,8 @@ import { allowedListsOf } from "./subscribers.ts";
 export interface Needs {
   table?: ("GetItem" | "PutItem" | "UpdateItem" | "DeleteItem" | "Query" | "BatchGetItem")[];
   indexes?: IndexName[];
+  /** It answers queries, so it may write the items that count each key's query time, and no others. */
+  limitsQueries?: true;
   rings?: QueueName[];
   secrets?: ("rootKey" | "encryptionKey")[];
   /** Whether it only checks a subscription's queue, topic or bus against the allowed ones, or sends to it too. */
@@ -24,6 +27,7 @@ const NEEDS: Record<string, Needs> = {
     secrets: ["rootKey"],
   },
   runs: {
+    limitsQueries: true,
     table: ["GetItem", "BatchGetItem", "Query"],
     indexes: ["byTenant", "open"],
     rings: ["dispatch"],
@@ -37,6 +41,7 @@ const NEEDS: Record<string, Needs> = {
     subscribers: "checks",
   },
   mcp: {
+    limitsQueries: true,
     table: ["GetItem", "BatchGetItem", "Query"],
     indexes: ["byTenant", "byInstance", "open", "current"],
     rings: ["dispatch"],
@@ -66,6 +71,13 @@ export function needsOf(name: string): Needs {
 const allow = (actions: string[], resources: string[]): PolicyStatement[] =>
   actions.length && resources.length ? [new PolicyStatement({ actions, resources })] : [];
 
+const puttingAllowances = (tableArn: string): PolicyStatement =>
+  new PolicyStatement({
+    actions: ["dynamodb:PutItem"],
+    resources: [tableArn],
+    conditions: { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": [`${ALLOWANCE_PREFIX}*`] } },
+  });
+
 /** Written out, because the CDK's own grants add Scan, every index and other actions that nothing here calls. */
 export function statementsFor(needs: Needs, storage: Storage, props: RunfeedProps): PolicyStatement[] {
   const { tableArn } = storage.table;
@@ -82,6 +94,7 @@ export function statementsFor(needs: Needs, storage: Storage, props: RunfeedProp
   return [
     ...allow(tableActions, [tableArn]),
     ...allow(["dynamodb:Query"], indexes),
+    ...(needs.limitsQueries ? [puttingAllowances(tableArn)] : []),
     ...allow(["sqs:SendMessage"], queueArns),
     ...subscribers.flatMap(({ action, resources }) =>
       allow(

@@ -10,5 +10,6 @@ export const problemBody = z.object({
   detail: z.string(),
   rejected: z.array(rejection).optional(),
   sessionId: z.string().optional().describe("With session_required: the instance's current session"),
+  retryAfterSeconds: z.int().optional().describe("With rate_limited: the same as Retry-After"),
 });
 export type ProblemBody = z.infer<typeof problemBody>;

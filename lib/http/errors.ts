@@ -16,7 +16,7 @@ export function problemResult({ status, code, message, extra }: Problem): HttpRe
       "cache-control": "no-store",
       "x-content-type-options": "nosniff",
       ...(status === 401 && { "www-authenticate": "Bearer" }),
-      ...((status === 429 || status === 503) && { "retry-after": "1" }),
+      ...((status === 429 || status === 503) && { "retry-after": String(extra.retryAfterSeconds ?? 1) }),
     },
     body: JSON.stringify({ type: "about:blank", title: STATUS_CODES[status], status, code, detail: message, ...extra }),
   };

@@ -85,6 +85,8 @@ export interface Config {
   /** The same, by ARN. */
   allowedTopics: Map<string, string[]>;
   allowedEventBuses: Map<string, string[]>;
+  /** Its outgoing addresses are then shared with strangers. */
+  isOnLambda: boolean;
 }
 
 export type Environment = Record<string, string | undefined>;
@@ -112,5 +114,6 @@ export function readConfig(variables: Environment): Config {
     allowedQueues: env.RUNFEED_ALLOWED_QUEUES,
     allowedTopics: env.RUNFEED_ALLOWED_TOPICS,
     allowedEventBuses: env.RUNFEED_ALLOWED_EVENT_BUSES,
+    isOnLambda: Boolean(variables.AWS_LAMBDA_FUNCTION_NAME),
   };
 }

@@ -1,5 +1,6 @@
 import type { DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import type { SQSClient } from "@aws-sdk/client-sqs";
+import { Allowances } from "../store/items/allowances.ts";
 import { Keys } from "../store/items/keys.ts";
 import { RunItems } from "../store/items/run-items.ts";
 import { SessionNames } from "../store/items/session-names.ts";
@@ -49,6 +50,7 @@ export interface Services extends Platform {
   names: SessionNames;
   tenants: Tenants;
   keys: Keys;
+  allowances: Allowances;
   ring: Doorbell;
 }
 
@@ -68,6 +70,9 @@ export function createServices(platform: Platform): Services {
     names: new SessionNames(table),
     tenants: new Tenants(table, platform.now),
     keys: new Keys(table, platform.now),
+    allowances: new Allowances(table, platform.now, (error) =>
+      platform.logger.warn("Could not store a key's query time", { error }),
+    ),
     ring: createDoorbell(platform.sqs, platform.config, platform.logger),
   };
 }

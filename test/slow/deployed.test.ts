@@ -65,7 +65,9 @@ describe("the synthesised bundles, through the main job", () => {
       grants.filter((grant) => !ofLambda.test(grant)).map((grant) => `${name} ${grant}`),
     );
     const called = () => [...new Set(aws.calls.map(({ caller, permission }) => `${caller} ${permission}`))].sort();
-    await eventually(called).toEqual(granted.sort());
+    // A key's query time is stored only once it comes to a second.
+    const isSure = (call) => !/^(runs|mcp) dynamodb:PutItem /.test(call);
+    await eventually(() => called().filter(isSure)).toEqual(granted.filter(isSure).sort());
 
     for (const { EventSourceArn, FunctionName } of all("Lambda::EventSourceMapping")) {
       const name = all("Lambda::Function")

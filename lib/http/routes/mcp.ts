@@ -12,6 +12,7 @@ import { search } from "../../runs/search/search.ts";
 import { readStats } from "../../runs/stats.ts";
 import { readEvent, readNotifications, readTimeline } from "../../sessions/read/feed.ts";
 import { listSessions, requireInstance } from "../../sessions/read/lists.ts";
+import type { QueryKind } from "../../store/items/allowances.ts";
 import { allowedInstance } from "../auth.ts";
 import { problemOf, problemResult } from "../errors.ts";
 import { feedRequest } from "../page-params.ts";
@@ -33,12 +34,17 @@ function readerFor(services: Services, caller: Caller): FeedReader {
       types: query.types?.length ? query.types : undefined,
     });
   const filterOf = (query: RunFilterQuery) => runFilterOf(caller, readRunFilter(filterParameters(query)));
+  const spend = <T>(kind: QueryKind, query: () => Promise<T>): Promise<T> =>
+    services.allowances.spend(caller.keyId, kind, query);
   return {
     runs: ({ limit = DEFAULT_PAGE_ROWS, cursor, ...query } = {}) =>
-      listRuns(services, { ...filterOf(query), limit, cursor }),
-    stats: ({ groupBy, tz, ...query } = {}) => readStats(services, { ...filterOf(query), groupBy, timeZone: tz }),
+      spend("runs", () => listRuns(services, { ...filterOf(query), limit, cursor })),
+    stats: ({ groupBy, tz, ...query } = {}) =>
+      spend("stats", () => readStats(services, { ...filterOf(query), groupBy, timeZone: tz })),
     search: ({ q, limit = DEFAULT_PAGE_ROWS, cursor, ...query }) =>
-      search(services, { ...filterOf(query), text: q, withResults: query.in === "results", limit, cursor }),
+      spend("search", () =>
+        search(services, { ...filterOf(query), text: q, withResults: query.in === "results", limit, cursor }),
+      ),
     timeline: ({ instanceId, sessionId, ...query }) =>
       readTimeline(services, { ...instance(instanceId), sessionId }, pageOf(query)),
     event: ({ instanceId, sessionId }, seq) => readEvent(services, { ...instance(instanceId), sessionId }, seq),

@@ -20,7 +20,9 @@ export const runRoutes: Route[] = [
     query: z.strictObject({ ...runFilterParams, ...listParams }),
     replies: { 200: runList },
     handle: async ({ services, caller, query }) => ({
-      json: await listRuns(services, { ...runFilterOf(caller, query), limit: query.limit, cursor: query.cursor }),
+      json: await services.allowances.spend(caller.keyId, "runs", () =>
+        listRuns(services, { ...runFilterOf(caller, query), limit: query.limit, cursor: query.cursor }),
+      ),
     }),
   }),
   route({
@@ -32,7 +34,9 @@ export const runRoutes: Route[] = [
     query: z.strictObject({ group_by: grouping.optional(), tz: timeZone.optional(), ...runFilterParams }),
     replies: { 200: stats },
     handle: async ({ services, caller, query }) => ({
-      json: await readStats(services, { ...runFilterOf(caller, query), groupBy: query.group_by, timeZone: query.tz }),
+      json: await services.allowances.spend(caller.keyId, "stats", () =>
+        readStats(services, { ...runFilterOf(caller, query), groupBy: query.group_by, timeZone: query.tz }),
+      ),
     }),
   }),
   route({
@@ -45,8 +49,8 @@ export const runRoutes: Route[] = [
     replies: { 200: searchPage },
     async handle({ services, caller, query }) {
       const { q: text, limit, cursor } = query;
-      const asked = { text, withResults: query.in === "results", limit, cursor };
-      return { json: await search(services, { ...runFilterOf(caller, query), ...asked }) };
+      const asked = { ...runFilterOf(caller, query), text, withResults: query.in === "results", limit, cursor };
+      return { json: await services.allowances.spend(caller.keyId, "search", () => search(services, asked)) };
     },
   }),
   route({

@@ -179,6 +179,23 @@ describe("the stack behind npm run deploy", () => {
     }
   });
 
+  it("lets the functions that answer queries write only each key's query time", () => {
+    const puts = (name) =>
+      stack
+        .all("IAM::Policy")
+        .filter(({ id }) => id.includes(`${name}Role`))
+        .flatMap(({ PolicyDocument }) => PolicyDocument.Statement)
+        .filter(({ Action }) => /PutItem|UpdateItem|DeleteItem/.test(Action));
+    const Condition = { "ForAllValues:StringLike": { "dynamodb:LeadingKeys": ["allowance#*"] } };
+    expect([puts("runs"), puts("mcp")]).toMatchObject([[{ Condition }], [{ Condition }]]);
+  });
+
+  it("has Lambda log no invocation that succeeds, and keeps the lines that carry metrics", () => {
+    for (const { LoggingConfig } of stack.all("Lambda::Function")) {
+      expect(LoggingConfig).toMatchObject({ LogFormat: "JSON", SystemLogLevel: "WARN", ApplicationLogLevel: "INFO" });
+    }
+  });
+
   it("logs every function and every request, for a month", () => {
     const groups = stack.all("Logs::LogGroup");
     const [stage] = stack.all("ApiGatewayV2::Stage");
