@@ -1,6 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { NOTIFICATION_TYPES, type NotificationType } from "../../lib/contract/notifications.ts";
-import { MAX_DELAY_SECONDS } from "../../lib/contract/subscriptions.ts";
+import { MAX_SETTING_SECONDS } from "../../lib/contract/subscriptions.ts";
 import { type Labels, type RunStatus, runStatus } from "../../lib/contract/terms.ts";
 import { idOption } from "../options.ts";
 import { labelOption } from "../record/options.ts";
@@ -41,26 +41,33 @@ export const filtersFrom = ({ types, statuses, instance, label }: FilterOptions)
 });
 
 export interface SettingOptions extends FilterOptions {
+  minRun?: number;
   delay?: number;
   description?: string;
 }
 
 const UNIT_SECONDS: Record<string, number> = { s: 1, m: 60, h: 3_600 };
 
-function delayOption(value: string): number {
+function secondsOption(value: string): number {
   const [, count, unit = "s"] = /^(\d+) ?([smh])?$/.exec(value.trim()) ?? [];
   const seconds = Number(count) * (UNIT_SECONDS[unit] ?? 1);
-  if (seconds <= MAX_DELAY_SECONDS) return seconds;
+  if (seconds <= MAX_SETTING_SECONDS) return seconds;
   throw new InvalidArgumentError("Write it like 45s, 2m or 1h, up to 24h.");
 }
 
 export const withSettings = (command: Command): Command =>
   withFilters(command)
-    .option("--delay <time>", "hold waits, stalls and errors this long, and drop those that clear", delayOption)
+    .option(
+      "--min-run <time>",
+      "skip a typed turn that ends well sooner than this (default: 2m for ntfy, Slack and Discord, else 0)",
+      secondsOption,
+    )
+    .option("--delay <time>", "hold waits, stalls and errors this long, and drop those that clear", secondsOption)
     .option("--description <text>", "a note to yourself");
 
 export const settingsFrom = (options: SettingOptions) => ({
   ...filtersFrom(options),
+  minRunSeconds: options.minRun,
   delaySeconds: options.delay,
   description: options.description,
 });

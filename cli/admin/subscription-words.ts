@@ -8,12 +8,14 @@ function typesOf(types: readonly string[]): string {
   return types.toSorted().join() === DEFAULT_TYPES.toSorted().join() ? "default types" : types.join();
 }
 
-export function settingsOf({ types, statuses, instanceId, labels, delaySeconds }: Subscription): string {
+export function settingsOf(subscription: Subscription): string {
+  const { types, statuses, instanceId, labels, minRunSeconds, delaySeconds } = subscription;
   const parts = [
     typesOf(types),
     statuses && `status:${statuses}`,
     instanceId && `instance:${instanceId}`,
     ...Object.entries(labels).map((pair) => pair.join("=")),
+    minRunSeconds && `min-run:${duration(minRunSeconds * 1000)}`,
     delaySeconds && `delay:${duration(delaySeconds * 1000)}`,
   ];
   return parts.filter(Boolean).join(", ");

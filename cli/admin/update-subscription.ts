@@ -15,6 +15,7 @@ const CLEARABLE = {
   statuses: "statuses",
   instance: "instanceId",
   labels: "labels",
+  "min-run": "minRunSeconds",
   delay: "delaySeconds",
   description: "description",
 } as const;

@@ -5,6 +5,7 @@ import { DEFAULT_PAGE_ROWS } from "../../lib/contract/limits.ts";
 import { type Attempt, type Delivery, type DeliveryStatus, deliveryStatus } from "../../lib/contract/subscriptions.ts";
 import { firstChars } from "../../lib/contract/text.ts";
 import { duration, spaced } from "../../lib/contract/words.ts";
+import { DROPPED, isDropped } from "../../lib/destinations/dropped.ts";
 import { targetOf } from "../../lib/destinations/kinds.ts";
 import type { Subscription } from "../../lib/destinations/schemas.ts";
 import { findConnection } from "../../recorder/connection.ts";
@@ -92,13 +93,12 @@ async function test(id: string): Promise<void> {
 }
 
 function noteOf({ reason, seq, nextAttemptAt }: Delivery): string | null {
-  if (reason === "cleared") return "it had cleared by the end of the delay";
-  return reason && seq ? spaced(reason) : nextAttemptAt && `next attempt ${nextAttemptAt}`;
+  return reason && seq ? (DROPPED[reason] ?? spaced(reason)) : nextAttemptAt && `next attempt ${nextAttemptAt}`;
 }
 
 function linesOf(delivery: Delivery): string[] {
   const { status, reason, seq, type, eventId, instanceId, sessionId, runId, attempts, attemptsDropped } = delivery;
-  const state = reason === "cleared" ? paint("quiet", "dropped".padEnd(9)) : paint(TONES[status], status.padEnd(9));
+  const state = isDropped(reason) ? paint("quiet", "dropped".padEnd(9)) : paint(TONES[status], status.padEnd(9));
   const origin = terminalText([instanceId, sessionId, runId].filter(Boolean).join("/"));
   return [
     [state, seq && `#${seq}`, type, eventId, origin, noteOf(delivery)].filter(Boolean).join("  "),

@@ -7,8 +7,15 @@ import { jsonBytes } from "./text.ts";
 import { timestamp } from "./time.ts";
 
 export const MAX_SUBSCRIPTIONS = 50;
-export const MAX_DELAY_SECONDS = 86_400;
+/** Of `minRunSeconds` and `delaySeconds`. */
+export const MAX_SETTING_SECONDS = 86_400;
 const MAX_DESCRIPTION_CHARS = 500;
+
+const seconds = z
+  .int("expected a whole number of seconds")
+  .min(0, "expected 0 or more")
+  .max(MAX_SETTING_SECONDS, `expected at most ${MAX_SETTING_SECONDS}`)
+  .nullish();
 
 /** What any subscription may be given, beside the fields of its destination. */
 export const subscriptionSettings = {
@@ -19,12 +26,12 @@ export const subscriptionSettings = {
     .refine((given) => jsonBytes(given) <= MAX_LABELS_BYTES, `expected at most ${MAX_LABELS_BYTES} bytes in all`)
     .nullish()
     .describe("The run must have every one"),
-  delaySeconds: z
-    .int("expected a whole number of seconds")
-    .min(0, "expected 0 or more")
-    .max(MAX_DELAY_SECONDS, `expected at most ${MAX_DELAY_SECONDS}`)
-    .nullish()
-    .describe("Holds run.waiting, run.stalled and engine.error this long, and drops one that has cleared by then"),
+  minRunSeconds: seconds.describe(
+    "An interactive run that succeeded or was cancelled sooner, with no broken check, is not sent. Default: 120 for ntfy, Slack and Discord, else 0",
+  ),
+  delaySeconds: seconds.describe(
+    "Holds run.waiting, run.stalled and engine.error this long, and drops one that has cleared by then",
+  ),
   description: z.string().max(MAX_DESCRIPTION_CHARS).nullish(),
 };
 
@@ -37,6 +44,7 @@ export const subscriptionState = z.object({
   statuses: z.array(runStatus).nullable(),
   instanceId: z.string().nullable(),
   labels,
+  minRunSeconds: z.int(),
   delaySeconds: z.int(),
   description: z.string().nullable(),
   enabled: z.boolean(),
@@ -44,7 +52,9 @@ export const subscriptionState = z.object({
   disabledAt: timestamp.nullable(),
   failingSince: timestamp.nullable().describe("Every attempt since then has failed"),
   pausedUntil: timestamp.nullable().describe("The destination asked for no requests until then"),
-  missed: z.int().describe("Notifications of the last 30 days that failed or were never queued"),
+  missed: z
+    .int()
+    .describe("Notifications of the last 30 days that failed or were never queued, until a replay delivers them"),
   missedIsPartial: z.literal(true).optional().describe("There was too much to count, so there may be more"),
   replay: z
     .object({ sinceSeq: z.int(), doneSeq: z.int().describe("Nothing up to here is pending"), untilSeq: z.int() })
@@ -80,9 +90,11 @@ export const delivery = z.object({
   timelineSeq: z.int().nullable(),
   status: deliveryStatus,
   reason: z
-    .enum(["retries_exhausted", "subscription_disabled", "undeliverable", "cleared"])
+    .enum(["retries_exhausted", "subscription_disabled", "undeliverable", "cleared", "merged"])
     .nullable()
-    .describe("Why it was not delivered. `cleared` is no fault: delaySeconds held it, and its trouble ended"),
+    .describe(
+      "Why it was not delivered. `cleared` (its trouble ended within delaySeconds) and `merged` (run.finished told of the error) are no fault",
+    ),
   attempts: z.array(attempt).describe("Oldest first"),
   attemptsDropped: z.int().optional().describe("How many older attempts are no longer listed"),
   nextAttemptAt: timestamp.nullable(),
@@ -133,4 +145,4 @@ export type Ping = z.infer<typeof ping>;
 /** The parts of a subscription that choose its notifications. */
 export type Filters = Pick<SubscriptionState, "types" | "statuses" | "instanceId" | "labels">;
 /** The parts of a destination that are no secret. */
-export type ShownDestination = { kind: string; [field: string]: string | string[] };
+export type ShownDestination = { kind: string; [field: string]: string | string[] | boolean };

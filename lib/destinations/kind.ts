@@ -1,4 +1,5 @@
 import type { Notification, NotificationType } from "../contract/notifications.ts";
+import type { ShownDestination } from "../contract/subscriptions.ts";
 import type { Config } from "../platform/config.ts";
 import type { Field } from "./field.ts";
 
@@ -25,10 +26,16 @@ export interface Kind {
   isSigned?: true;
   /** A person reads its messages, and follows their links. */
   forPeople?: true;
+  /** Each message interrupts a person, so it skips quick turns by default, and tells of a fatal error once. */
+  interrupts?: true;
   pace?: Pace;
+  /** A second, slower limit, which only a long backlog reaches. It needs a `pace`. */
+  quota?: Pace;
   defaultTypes?: readonly NotificationType[];
   /** False for a notification that it has no place for. */
-  takes?(notification: Notification): boolean;
+  takes?(notification: Notification, shown: ShownDestination): boolean;
+  /** What whoever subscribes `address` should know. */
+  warning?(address: string, config: Config): string | undefined;
   /**
    * For a kind that is reached with the service's own credentials: why the deployment does not let this tenant send
    * to `address`. Any other kind may reach what the target guard allows.
@@ -36,7 +43,7 @@ export interface Kind {
   refusal?(address: string, config: Config, tenant: string): string | undefined;
 }
 
-type Values = { url: string; text: string; list: string[]; headers: Record<string, string> };
+type Values = { url: string; text: string; list: string[]; headers: Record<string, string>; switch: boolean };
 
 type Optional<F> = { [N in keyof F]: F[N] extends { optional: true } ? N : never }[keyof F];
 

@@ -25,6 +25,8 @@ export function kindNamed(name: string): Kind {
 
 export const defaultTypesOf = (kind: Kind): readonly NotificationType[] => kind.defaultTypes ?? DEFAULT_TYPES;
 
+export const minRunSecondsOf = (kind: Kind): number => (kind.interrupts ? 120 : 0);
+
 /** The field that says where it sends. */
 export const addressFieldOf = ({ fields }: Kind): [name: string, field: Field] =>
   Object.entries(fields).find(([, { flag }]) => !flag) as [string, Field];

@@ -98,6 +98,7 @@ function finished(data: Finished): News {
       ["Corrects", data.supersedes && "an earlier notification, whose ending was a guess"],
       ["Ending", (data.inferred || status === "lost") && "inferred, not observed"],
       ["Engine error", error && spaced(error.class)],
+      ["Resets", error && utc(error.resetsAt)],
       ["Cost", costOf(data)],
       ...verdicts.map((verdict): [string, string] => [CHECK_NAMES[verdict.check], verdictOf(verdict)]),
       ["Duration", durationMs !== null && duration(durationMs)],

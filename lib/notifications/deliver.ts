@@ -10,7 +10,7 @@ import { type DeliveryItem, getDelivery, readDeliveryKey, reviseDelivery } from 
 import { getSubscription, type SubscriptionItem } from "../store/items/subscriptions.ts";
 import type { ItemKey } from "../store/table/schema.ts";
 import { makeAttempt } from "./attempt.ts";
-import { hasCleared, isTrouble } from "./delay.ts";
+import { reasonToDrop } from "./delay.ts";
 import { noteMiss } from "./missed.ts";
 import { pausedUntil } from "./pacing.ts";
 import { isPing, pingOf } from "./ping.ts";
@@ -47,9 +47,8 @@ export async function deliver(services: Services, { http, takeTurn }: Courier, k
   const subscription = seen?.disabled ? await getSubscription(table, ref) : seen;
   const message = subscription && messageFor(found, subscription, notification);
   if (!subscription || !message) return abandon(services, found, "undeliverable");
-  if (found.isHeld && isTrouble(message) && (await hasCleared(services, ref.tenant, message))) {
-    return abandon(services, found, "cleared");
-  }
+  const dropped = await reasonToDrop(services, subscription, found, message);
+  if (dropped) return abandon(services, found, dropped);
   if (subscription.disabled && !isPing(found)) {
     await noteMiss(table, subscription, seq);
     return abandon(services, found, "subscription_disabled");

@@ -53,8 +53,13 @@ export async function movedDestination(
   return { shown: shownOf(after), sealed: vault.seal(item, after) };
 }
 
-export function warningsFor({ kind }: Destination, { publicUrl }: Config): string[] {
-  if (!kindNamed(kind).forPeople) return [];
+export function warningsFor(destination: Destination, config: Config): string[] {
+  const { forPeople, warning } = kindNamed(destination.kind);
+  const own = warning?.(addressOf(destination).address, config);
+  return [...(forPeople ? linkWarnings(config) : []), ...(own ? [own] : [])];
+}
+
+function linkWarnings({ publicUrl }: Config): string[] {
   const remedy = "Set RUNFEED_PUBLIC_URL to an address of this service that their readers can reach.";
   if (!publicUrl) return [`Messages will have no link to the run. ${remedy}`];
   if (!LOOPBACK.test(new URL(publicUrl).hostname)) return [];

@@ -3,7 +3,7 @@ import type { Uses } from "../platform/services.ts";
 import { settled } from "../platform/settled.ts";
 import { type DeliveryItem, deliveryKey, insertDelivery } from "../store/items/deliveries.ts";
 import type { SubscriptionItem } from "../store/items/subscriptions.ts";
-import { isTrouble } from "./delay.ts";
+import { holdSecondsOf } from "./delay.ts";
 import { isOwed } from "./filters.ts";
 import { noteMiss } from "./missed.ts";
 import { deferred, queued, ringsFor } from "./transitions.ts";
@@ -30,8 +30,10 @@ export async function fanOut(
 ): Promise<void> {
   function deliveryOf({ item, notification }: ReturnType<typeof pairsOf>[number]): DeliveryItem {
     const delivery = queued(deliveryKey(item, notification.seq), notification, now(), config);
-    if (!item.delaySeconds || !isTrouble(notification)) return delivery;
-    return { ...deferred(delivery, now() + item.delaySeconds * 1000, now(), config), isHeld: true };
+    const holdSeconds = holdSecondsOf(item, notification);
+    if (!holdSeconds) return delivery;
+    const held = deferred(delivery, now() + holdSeconds * 1000, now(), config);
+    return item.delaySeconds ? { ...held, isHeld: true } : held;
   }
 
   for (const pairs = pairsOf(notifications, subscriptions); pairs.length; ) {

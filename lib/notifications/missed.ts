@@ -1,4 +1,5 @@
 import type { Notification } from "../contract/notifications.ts";
+import { isDropped } from "../destinations/dropped.ts";
 import { LOG_KEPT_MS } from "../destinations/limits.ts";
 import type { Uses } from "../platform/services.ts";
 import { type DeliveryItem, deliveriesBetween } from "../store/items/deliveries.ts";
@@ -16,10 +17,14 @@ export const isAccountable = (item: SubscriptionItem, notification: Notification
   isOwed(item, notification) && Date.parse(notification.timestamp) >= now - LOG_KEPT_MS;
 
 /** It arrived, or was dropped on purpose. */
-export const isSettled = (delivery: DeliveryItem | undefined): boolean =>
-  delivery?.status === "delivered" || delivery?.reason === "cleared";
+const isSettled = ({ status, reason }: DeliveryItem): boolean => status === "delivered" || isDropped(reason);
 
-const missedAfterOf = ({ missedAfter, createdAtSeq }: SubscriptionItem): number | null =>
+/** Whether an owed notification with this delivery is missed. One that is on its way for the first time is not. */
+export const isMissed = (delivery: DeliveryItem | undefined): boolean =>
+  !delivery || (delivery.status === "pending" ? delivery.wasMissed === true : !isSettled(delivery));
+
+/** It has missed nothing up to this seq, or nothing at all if null. */
+export const missedAfterOf = ({ missedAfter, createdAtSeq }: SubscriptionItem): number | null =>
   missedAfter === undefined ? createdAtSeq : missedAfter;
 
 /**
@@ -36,8 +41,7 @@ export async function noteMiss(table: Table, known: SubscriptionItem, seq: numbe
 }
 
 /**
- * Counts what failed or was never queued. What is pending is not missed yet. The mark is then moved past all that is
- * settled, so that the next count reads less.
+ * Counts what `isMissed`. The mark is then moved past all that is settled, so that the next count reads less.
  */
 export async function countMissed(
   { table, notifications, now }: Uses<"table" | "notifications" | "now">,
@@ -56,7 +60,7 @@ export async function countMissed(
   let pending = 0;
   for await (const delivery of open.size ? deliveriesBetween(table, item, afterSeq, lastSeq) : []) {
     if (isSettled(delivery)) open.delete(delivery.seq);
-    else if (delivery.status === "pending" && open.has(delivery.seq)) pending++;
+    else if (!isMissed(delivery) && open.has(delivery.seq)) pending++;
   }
 
   const [firstOpen = lastSeq + 1] = open;

@@ -28,12 +28,22 @@ export interface Asker {
 const ownPaceOf = (item: SubscriptionItem): Pace | undefined => kindNamed(item.shown.kind).pace;
 const paceOf = (item: SubscriptionItem): Pace | undefined => ownPaceOf(item) ?? (item.hangs && HUNG_PACE);
 
+const nextTurnAt = (pace: Pace | undefined, usedTo = 0): number =>
+  pace ? usedTo - (pace.burst - 1) * pace.everyMs : 0;
+
 /** If the clock has gone back, each wait keeps its length. */
 function pacingAt({ pacing }: SubscriptionItem, now: number): Pacing {
   if (!pacing) return { at: now, pausedTo: 0, usedTo: 0, lineEnd: 0 };
-  const { at, pausedTo, usedTo, lineEnd, holder } = pacing;
+  const { at, pausedTo, usedTo, quotaUsedTo, lineEnd, holder } = pacing;
   const back = at - now > CLOCK_SKEW_MS ? at - now : 0;
-  return { at: now, pausedTo: pausedTo - back, usedTo: usedTo - back, lineEnd: lineEnd - back, holder };
+  return {
+    at: now,
+    pausedTo: pausedTo - back,
+    usedTo: usedTo - back,
+    quotaUsedTo: quotaUsedTo && quotaUsedTo - back,
+    lineEnd: lineEnd - back,
+    holder,
+  };
 }
 
 export function pausedUntil(item: SubscriptionItem, now: number): number | undefined {
@@ -57,16 +67,20 @@ export function askTurn(
   if (!needsTurns(item, now) || pacing.holder === lease) return { item };
 
   const isHeld = pacing.holder !== undefined && pacing.usedTo > now;
-  const spacingMs = pace ? pace.everyMs + LATENESS_MS : AFTER_PAUSE_EVERY_MS;
-  const paceOpensAt = isHeld ? now + spacingMs : pace ? pacing.usedTo - (pace.burst - 1) * pace.everyMs : 0;
-  const opensAt = Math.max(paceOpensAt, pacing.pausedTo);
+  const { quota } = kindNamed(item.shown.kind);
+  const quotaOpensAt = nextTurnAt(quota, pacing.quotaUsedTo);
+  const slowest = quotaOpensAt > now ? quota : pace;
+  const spacingMs = slowest ? slowest.everyMs + LATENESS_MS : AFTER_PAUSE_EVERY_MS;
+  const paceOpensAt = isHeld ? now + spacingMs : nextTurnAt(pace, pacing.usedTo);
+  const opensAt = Math.max(paceOpensAt, quotaOpensAt, pacing.pausedTo);
 
   if (pace && opensAt <= now && (isInLine || pacing.lineEnd <= now)) {
     const taken =
       pace.burst === 1
         ? { usedTo: now + LEASE_MS, holder: lease }
         : { usedTo: Math.max(pacing.usedTo, now) + pace.everyMs };
-    return { item: { ...item, pacing: { ...pacing, ...taken } } };
+    const quotaUsedTo = quota && Math.max(pacing.quotaUsedTo ?? 0, now) + quota.everyMs;
+    return { item: { ...item, pacing: { ...pacing, ...taken, quotaUsedTo } } };
   }
   const lineEnd = pace === HUNG_PACE ? Math.min(pacing.lineEnd, now + HUNG_LINE_MS) : pacing.lineEnd;
   const comeBackAt = Math.max(opensAt, lineEnd);

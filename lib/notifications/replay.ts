@@ -13,7 +13,7 @@ import { feedKey } from "../store/log/notification-log.ts";
 import { dueMark } from "../store/table/due.ts";
 import type { ItemKey } from "../store/table/schema.ts";
 import { matches } from "./filters.ts";
-import { isAccountable, isSettled } from "./missed.ts";
+import { isAccountable, isMissed, missedAfterOf } from "./missed.ts";
 import { lastSeqOf, notificationAt, seqOf } from "./publish.ts";
 import { queued, requeued } from "./transitions.ts";
 
@@ -57,7 +57,7 @@ export async function startReplay(
   return { sinceSeq: doneSeq, untilSeq };
 }
 
-/** Queues a replay's next stretch, and only then moves its place on. */
+/** Queues a replay's next stretch, and only then records its progress. */
 export async function continueReplay(
   services: Uses<"table" | "notifications" | "ring" | "config" | "now">,
   key: ItemKey,
@@ -104,11 +104,15 @@ async function requeue(
   async function requeueOne(notification: Notification): Promise<DeliveryItem[]> {
     const key = deliveryKey(subscription, notification.seq);
     const after = await reviseDelivery(table, key, await getDelivery(table, key), (item) => {
-      const isMissed = !isSettled(item) && !item?.lease;
-      if (item?.replayId === replayId || (onlyMissed && !isMissed)) return undefined;
-      return requeued(queued(key, notification, now(), config), item, replayId);
+      if (item?.replayId === replayId) return undefined;
+      // The same test as the count's, so that what was counted is what is sent.
+      const wasMissed = notification.seq > (missedAfterOf(subscription) ?? Infinity) && isMissed(item);
+      const isWaiting = item?.status === "pending" && (item.tries > 0 || item.isInLine);
+      if (onlyMissed && (item?.lease || !(wasMissed || isWaiting))) return undefined;
+      const delivery = requeued(queued(key, notification, now(), config), item, replayId);
+      return { ...delivery, wasMissed: wasMissed || undefined };
     });
-    return after?.status === "pending" ? [after] : [];
+    return after?.status === "pending" && after.replayId === replayId ? [after] : [];
   }
   for (let from = 0; from < notifications.length; from += WRITES_AT_ONCE) {
     await ring((await settled(notifications.slice(from, from + WRITES_AT_ONCE).map(requeueOne))).flat());

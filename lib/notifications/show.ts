@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { iso } from "../contract/time.ts";
+import { kindNamed, minRunSecondsOf } from "../destinations/kinds.ts";
 import type { Subscription } from "../destinations/schemas.ts";
 import type { Uses } from "../platform/services.ts";
 import { settled } from "../platform/settled.ts";
@@ -26,6 +27,7 @@ export async function showSubscription(
     id: item.id,
     ...(item.shown as Pick<Subscription, "kind">),
     ...filtersOf(item),
+    minRunSeconds: item.minRunSeconds ?? minRunSecondsOf(kindNamed(item.shown.kind)),
     delaySeconds: item.delaySeconds ?? 0,
     description: item.description,
     enabled: !item.disabled,

@@ -19,7 +19,9 @@ import {
 } from "../store/items/subscriptions.ts";
 import { allowedDestination, movedDestination, warningsFor } from "./destinations.ts";
 import { announceDisabling } from "./disabling.ts";
+import { earlierSelections } from "./filters.ts";
 import { freshStart } from "./health.ts";
+import { lastSeqOf } from "./publish.ts";
 import { showSubscription } from "./show.ts";
 import { startingSeq } from "./starting-seq.ts";
 import { openVault } from "./vault.ts";
@@ -41,7 +43,7 @@ export async function createSubscription(
   request: NewSubscription,
   idempotencyKey: string = randomUUID(),
 ): Promise<CreatedSubscription> {
-  const { types, statuses, instanceId, labels, delaySeconds, description, ...fields } = request;
+  const { types, statuses, instanceId, labels, minRunSeconds, delaySeconds, description, ...fields } = request;
   const destination = await allowedDestination(services, tenant, fields);
   const vault = await openVault(services.secrets);
   const createdAtSeq = await startingSeq(services, tenant);
@@ -52,6 +54,7 @@ export async function createSubscription(
     createdAtSeq,
     description: description?.toWellFormed() ?? null,
     filters: storedFilters(destination.kind, request),
+    minRunSeconds: minRunSeconds ?? undefined,
     delaySeconds: delaySeconds ?? undefined,
     shown: shownOf(destination),
     sealed: vault.seal(ref, destination),
@@ -77,15 +80,18 @@ export async function createSubscription(
 }
 
 export async function changeSubscription(
-  services: Uses<"table" | "secrets" | "config" | "now">,
+  services: Uses<"table" | "notifications" | "secrets" | "config" | "now">,
   known: SubscriptionItem,
   change: SubscriptionChange,
 ): Promise<SubscriptionItem> {
-  const { enabled, types, statuses, instanceId, labels, delaySeconds, description, ...fields } = change;
+  const { enabled, types, statuses, instanceId, labels, minRunSeconds, delaySeconds, description, ...fields } = change;
   const moved = Object.keys(fields).length ? await movedDestination(services, known, fields) : undefined;
+  const lastSeq = await lastSeqOf(services, known.tenant);
   const changed = await reviseSubscription(services.table, known, (item) => {
     const next = { ...(moved || (enabled && item.disabled) ? freshStart(item) : item), ...moved };
     next.filters = storedFilters(next.shown.kind, { ...filtersOf(item), ...change });
+    if (minRunSeconds !== undefined) next.minRunSeconds = minRunSeconds ?? undefined;
+    next.earlierSelections = earlierSelections(item, next, lastSeq);
     if (delaySeconds !== undefined) next.delaySeconds = delaySeconds ?? undefined;
     if (description !== undefined) next.description = description?.toWellFormed() ?? null;
     if (enabled) next.disabled = undefined;

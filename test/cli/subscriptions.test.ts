@@ -58,8 +58,18 @@ describe("runfeed subscriptions", () => {
     expect([again.stdout, first.stderr]).toEqual([first.stdout, expect.stringContaining("127.0.0.1")]);
     const [id] = /sub_\w+/.exec(first.stdout);
 
-    const updated = await run("subscriptions", "update", id, "--delay", "2m", "--clear", "statuses");
-    expect(updated.stdout).toBe(`Updated ${id} (ntfy): default types, a=b, delay:2m 00s.\n`);
+    const updated = await run(
+      "subscriptions",
+      "update",
+      id,
+      "--delay",
+      "2m",
+      "--min-run",
+      "30s",
+      "--clear",
+      "statuses",
+    );
+    expect(updated.stdout).toBe(`Updated ${id} (ntfy): default types, a=b, min-run:30s, delay:2m 00s.\n`);
     const moved = await run("subscriptions", "update", id, `${stack.url}/other`);
     expect(moved).toMatchObject({ code: 1, stderr: expect.stringContaining("token: a changed URL needs") });
     expect((await api.ok("GET", "/v1/subscriptions")).subscriptions).toMatchObject([

@@ -8,6 +8,7 @@ export const discord = {
   // With /slack or /github after it, the same URL takes another format.
   recognises: /^https:\/\/(\w+\.)?discord(app)?\.com\/api\/(v\d+\/)?webhooks\/\d+\/[\w-]+\/?(\?|$)/i,
   forPeople: true,
+  interrupts: true,
   // At most 30 in any minute.
   pace: { everyMs: 2_400, burst: 5 },
   fields: {

@@ -17,11 +17,12 @@ export async function call(
   path: string,
   options: { body?: string; maxBytes?: number } = {},
 ): Promise<HttpReply> {
+  // No API version is named, since each is retired in time and older Enterprise servers lack the newer ones. GitHub
+  // then uses its oldest supported version, and all that is relied on here is a comment's `body`.
   const headers = {
     accept: "application/vnd.github+json",
     authorization: `Bearer ${token}`,
     "content-type": "application/json",
-    "x-github-api-version": "2022-11-28",
   };
   let url = new URL(apiUrl.replace(/\/+$/, "") + path);
   for (let hops = 0; ; hops++) {

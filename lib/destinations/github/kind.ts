@@ -7,6 +7,8 @@ export const github = {
   position: 5,
   forPeople: true,
   pace: { everyMs: 1_000, burst: 1 },
+  // At most 500 in any hour.
+  quota: { everyMs: 8_000, burst: 50 },
   defaultTypes: ["run.finished"],
   takes: ({ data }): boolean => "labels" in data && Boolean(data.labels.repo && data.labels.issue),
   fields: {

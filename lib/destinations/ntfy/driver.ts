@@ -16,6 +16,8 @@ export const send: Driver<typeof ntfy> = async ({ url, token }, sending) => {
   const outcome = outcomeOf(reply);
   if (reply.status === 400 || reply.status === 413) return { result: "undeliverable", reply };
   if (reply.status !== 429) return outcome;
-  const waitMs = DAILY_QUOTA.test(reply.body.toString()) ? QUOTA_WAIT_MS : RATE_WAIT_MS;
-  return { ...outcome, retryAfterMs: outcome.retryAfterMs ?? waitMs };
+  if (!DAILY_QUOTA.test(reply.body.toString()))
+    return { ...outcome, retryAfterMs: outcome.retryAfterMs ?? RATE_WAIT_MS };
+  const error = "daily_quota: used up, and counted by the sender's address unless the account has a paid tier";
+  return { ...outcome, error, retryAfterMs: outcome.retryAfterMs ?? QUOTA_WAIT_MS };
 };

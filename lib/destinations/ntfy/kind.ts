@@ -1,13 +1,21 @@
 import type { Kind } from "../kind.ts";
 
+const PUBLIC_SERVER = /^https:\/\/ntfy\.sh\//i;
+const SHARED_QUOTA =
+  "ntfy.sh counts its free 250 messages a day by address, even with a free account's token, and strangers share " +
+  "Lambda's addresses. Use a paid tier's token, or an ntfy server of your own.";
+
 export const ntfy = {
   name: "ntfy",
   label: "ntfy",
   help: "A push notification on your phone, through the ntfy app",
   position: 2,
-  recognises: /^https:\/\/ntfy\.sh\//i,
+  recognises: PUBLIC_SERVER,
   forPeople: true,
+  interrupts: true,
   pace: { everyMs: 5_000, burst: 60 },
+  warning: (url, { isOnLambda }): string | undefined =>
+    isOnLambda && PUBLIC_SERVER.test(url) ? SHARED_QUOTA : undefined,
   fields: {
     url: {
       type: "url",

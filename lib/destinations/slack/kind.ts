@@ -7,6 +7,7 @@ export const slack = {
   position: 3,
   recognises: /^https:\/\/hooks\.slack\.com\/services\//i,
   forPeople: true,
+  interrupts: true,
   pace: { everyMs: 1_000, burst: 1 },
   fields: {
     url: {

@@ -33,6 +33,8 @@ export interface DeliveryItem extends Revised, Partial<DueMark> {
   isUnrung?: true;
   /** It was held by `delaySeconds`, so it is dropped once its trouble has cleared. */
   isHeld?: true;
+  /** It was missed when a replay queued it, and counts as missed until it is delivered. */
+  wasMissed?: true;
   /** No attempt starts before this. The sweep moves `dueAt`, and never this. */
   notBefore: number;
   /** The attempt under way, which holds it until `notBefore`. */

@@ -32,20 +32,30 @@ export interface Pacing {
   pausedTo: number;
   /** How far ahead the requests made so far have used up its pace. */
   usedTo: number;
+  /** The same for its quota, if its kind has one. */
+  quotaUsedTo?: number;
   /** When the next delivery that has to wait is to come back. */
   lineEnd: number;
   /** The lease of the attempt under way, where they go one at a time. */
   holder?: string;
 }
 
-export interface SubscriptionItem extends Revised, SubscriptionRef, Partial<DueMark> {
+/** All that decides which notifications a subscription wants. */
+export interface Selection {
+  /** JSON, because users choose the names of labels and the SDK's marshaller is not safe with every name. */
+  filters: string;
+  /** Left out, it is the kind's default. */
+  minRunSeconds?: number;
+  shown: ShownDestination;
+}
+
+export interface SubscriptionItem extends Revised, SubscriptionRef, Selection, Partial<DueMark> {
   createdAt: number;
   createdAtSeq: number;
   description: string | null;
-  /** JSON, because users choose the names of labels and the SDK's marshaller is not safe with every name. */
-  filters: string;
+  /** The selections that it had before, oldest first, each with the feed's last seq when it was replaced. */
+  earlierSelections?: (Selection & { untilSeq: number })[];
   delaySeconds?: number;
-  shown: ShownDestination;
   /** The whole destination, encrypted. */
   sealed: string;
   /** Encrypted, newest first. All but the first have an end. */
@@ -67,7 +77,7 @@ export interface SubscriptionItem extends Revised, SubscriptionRef, Partial<DueM
   request?: { key: string; sealed: string };
 }
 
-export const filtersOf = (item: SubscriptionItem): Filters => JSON.parse(item.filters);
+export const filtersOf = ({ filters }: Selection): Filters => JSON.parse(filters);
 
 /** An id starts with one of its tenant's numbered slots, which is how the limit holds without a transaction. */
 const subscriptionKey = ({ tenant, id }: SubscriptionRef): ItemKey => ({

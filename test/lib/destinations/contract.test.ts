@@ -44,14 +44,14 @@ describe.each(KINDS)("$name", (kind) => {
       const text = HOSTILE + filler;
       const short = text.slice(0, 120);
       const links = range(12).map((index) => ({ name: short, url: `https://a.invalid/${index}${"x".repeat(470)}` }));
-      await api
-        .session("i".repeat(128), "s".repeat(128))
-        .append(
-          runStart({ objective: text, labels: { ...LABELS, branch: short, agent: short } }),
-          { type: "waiting", reason: "human", detail: text },
-          { type: "engine_error", message: text },
-          runEnd("failed", { detail: `${HOSTILE}!${filler}`, links }),
-        );
+      const session = api.session("i".repeat(128), "s".repeat(128));
+      await session.append(
+        runStart({ objective: text, labels: { ...LABELS, branch: short, agent: short } }),
+        { type: "waiting", reason: "human", detail: text },
+        { type: "engine_error", message: text },
+      );
+      await clockwork.run(15);
+      await session.append(runEnd("failed", { detail: `${HOSTILE}!${filler}`, links }));
     }
     await clockwork.run(30);
 

@@ -60,8 +60,9 @@ it("tells once of an instance that has fallen silent", async () => {
 });
 
 it("makes five messages of 200 errors, and one of the run's end", async () => {
-  const { after } = await startPhone();
-  const messages = await after(runStart(), ...range(200).map((n) => engineError(`overloaded ${n}`)), runEnd("failed"));
+  const { after, news } = await startPhone();
+  await after(runStart(), ...range(200).map((n) => engineError(`overloaded ${n}`)));
+  const messages = [...(await news(10)), ...(await after(runEnd("failed")))];
   expect(messages.map(([headline]) => headline).sort()).toEqual([
     ...Array(5).fill("Engine error: overloaded on laptop"),
     "Run failed on laptop",

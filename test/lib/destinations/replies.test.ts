@@ -19,6 +19,11 @@ it.each([
   ["discord", [401, { message: "Invalid Webhook Token", code: 50027 }], "subscription_disabled"],
   ["discord", [404, "a proxy's page"], "pending"],
   ["discord", [400, { code: 50035 }], "undeliverable"],
+  ["slack", [400, "invalid_payload"], "undeliverable"],
+  ["slack", [403, "action_prohibited"], "undeliverable"],
+  ["slack", [404, "no_service"], "subscription_disabled"],
+  ["slack", [404, "a proxy's page"], "pending"],
+  ["slack", [500, "rollup_error"], "pending"],
   ["ntfy", [400, { code: 40010 }], "undeliverable"],
   ["ntfy", [403, { code: 40301 }], "pending"],
   ["sns", snsError(400, "InvalidParameter"), "undeliverable"],
@@ -69,6 +74,11 @@ describe("a redirect", () => {
     const { delivery, requests } = await afterReplies(kind, [[307, "", { location: "/elsewhere" }]]);
     expect([delivery.attempts[0].error, requests.length]).toEqual(["redirect: not followed", 1]);
   });
+});
+
+it("names no version of GitHub's API, which could be retired", async () => {
+  const { requests } = await afterReplies("github", []);
+  expect(requests.map(({ headers }) => headers["x-github-api-version"])).toEqual([undefined, undefined]);
 });
 
 it("keeps the thread that a Discord URL names", async () => {

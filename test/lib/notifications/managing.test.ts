@@ -1,5 +1,6 @@
 import { describe, expect, it, onTestFinished } from "vitest";
 import { createClient } from "../../../lib/client/client.ts";
+import { warningsFor } from "../../../lib/notifications/destinations.ts";
 import { useClockwork } from "../../support/clockwork.ts";
 import { startReceiver } from "../../support/receiver.ts";
 import { subscribeStandIn } from "../../support/stand-ins/index.ts";
@@ -49,6 +50,13 @@ it("warns that links point at loopback where a person would follow them", async 
   expect((await subscribeStandIn(clockwork, "webhook")).warnings).toEqual([]);
 });
 
+it("warns that on Lambda, strangers can use up ntfy.sh's free quota", () => {
+  const warned = (url, isOnLambda) =>
+    warningsFor({ kind: "ntfy", url }, { publicUrl: "https://a.invalid", isOnLambda });
+  expect(warned("https://ntfy.sh/topic", true)).toEqual([expect.stringMatching(/250 messages.*paid tier/)]);
+  expect([warned("https://ntfy.sh/topic", false), warned("https://ntfy.invalid/topic", true)]).toEqual([[], []]);
+});
+
 it("sends a stored token to a new address only if it is given again, or else takes it away", async () => {
   const { api, path, url, requests, change } = await subscribeStandIn(clockwork, "ntfy");
   expect((await api.send("PATCH", path, { url: `${url}/other` })).body.detail).toMatch(/^token: /);
@@ -80,6 +88,57 @@ describe("missed", () => {
     force([500], [500]);
     await finishRuns(api);
     expect(await after(10)).toBe(1);
+  });
+
+  it("is what a replay sends, after a filter is widened before or during the misses", async () => {
+    const { api, change, read, replay, taken } = await subscribeStandIn(clockwork, "webhook", { statuses: ["failed"] });
+    const finish = (count, status) => finishRuns(api, count, { status }).then(() => clockwork.run());
+    await finish(7, "succeeded");
+    await change({ enabled: false });
+    await finish(2, "failed");
+    await finish(5, "succeeded");
+    await change({ statuses: null });
+    await finish(1, "succeeded");
+    expect((await change({ enabled: true })).missed).toBe(3);
+
+    await replay({ onlyMissed: true });
+    await clockwork.run();
+    expect([taken.length, (await read()).missed]).toEqual([3, 0]);
+  });
+
+  it("is what a replay sends, however often the filters change", async () => {
+    const { api, change, read, replay, taken } = await subscribeStandIn(clockwork, "webhook");
+    await change({ enabled: false });
+    for (const status of Array(4).fill(["failed", "succeeded", "cancelled"]).flat()) {
+      await finishRuns(api, 1, { status }).then(() => clockwork.run());
+      await change({ statuses: [status, "failed"] });
+    }
+    const { missed } = await change({ enabled: true, statuses: null });
+    await replay({ onlyMissed: true });
+    await clockwork.run();
+    expect([missed > 0, taken.length, (await read()).missed]).toEqual([true, missed, 0]);
+  });
+
+  it("stays what it was while a replay fails, and after it is given up", async () => {
+    const { api, force, change, read, replay } = await subscribeStandIn(clockwork, "webhook");
+    const after = async (seconds = 0) => clockwork.run(seconds).then(async () => (await read()).missed);
+    await change({ enabled: false });
+    await finishRuns(api, 2).then(() => clockwork.run());
+    await change({ enabled: true });
+    force([500], [500], [500], [500]);
+    await replay({ onlyMissed: true });
+    expect([await after(), await after(10)]).toEqual([2, 2]);
+    await replay({ onlyMissed: true });
+    expect(await after()).toBe(0);
+  });
+
+  it("leaves out what a delay holds, and so does a replay", async () => {
+    const { api, read, replay, taken } = await subscribeStandIn(clockwork, "webhook", { delaySeconds: 60 });
+    await api.session().append({ type: "run_start" }, { type: "waiting", reason: "human" });
+    await clockwork.run();
+    await replay({ onlyMissed: true });
+    await clockwork.run();
+    expect([taken.length, (await read()).missed]).toEqual([0, 0]);
   });
 
   it("counts what was pending when the subscription was disabled", async () => {

@@ -1,5 +1,7 @@
 import { afterAll, describe, expect, it } from "vitest";
+import { afterAttempt, askTurn } from "../../../lib/notifications/pacing.ts";
 import { useClockwork } from "../../support/clockwork.ts";
+import { range } from "../../support/events.ts";
 import { LABELS, subscribeStandIn } from "../../support/stand-ins/index.ts";
 import { finishRuns } from "../../support/subscriber.ts";
 
@@ -47,6 +49,24 @@ describe("a subscription that is told to wait 50 minutes", () => {
     await clockwork.run();
     expect(paused.taken).toHaveLength(2);
   });
+});
+
+it("gives a backlog for GitHub at most 500 turns in any hour, the first 50 quickly, at a bounded cost each", () => {
+  let item = { shown: { kind: "github" } };
+  let asks = 0;
+  const taken = [];
+  const line = range(1_200).map((n) => ({ lease: `${n}`, at: 1e12 }));
+  for (let asker = line.shift(); asker; asker = line.shift(), asks++) {
+    const { item: next, comeBackAt } = askTurn(item, asker, asker.at);
+    item = comeBackAt ? next : afterAttempt(next, asker.lease, 0, asker.at);
+    if (comeBackAt) line.push({ ...asker, at: comeBackAt, isInLine: true });
+    else taken.push(asker.at - 1e12);
+  }
+  const hourly = taken.map((from) => taken.filter((at) => at >= from && at < from + 3_600_000).length);
+  expect(Math.max(...hourly)).toBeLessThanOrEqual(500);
+  expect(taken[49]).toBeLessThan(100_000);
+  expect(taken.at(-1)).toBeLessThan(3 * 3_600_000);
+  expect(asks / 1_200).toBeLessThan(3);
 });
 
 describe("when the clock is put back an hour", () => {

@@ -47,7 +47,7 @@ it("lists and delivers the subscriptions of release 0.1.0 as it did, and replays
   await api.session("nightly").append(runStart(), runEnd());
   await clockwork.run(10);
   const counts = () => Object.fromEntries(Object.entries(standIns).map(([name, { taken }]) => [name, taken.length]));
-  expect(counts()).toEqual({ webhook: 2, slack: 3, github: 1, sqs: 1, disabled: 0 });
+  expect(counts()).toEqual({ webhook: 2, slack: 2, github: 1, sqs: 1, disabled: 0 });
   const [{ body, headers }] = standIns.webhook.requests;
   expect(new Webhook(facts.secretParts.join("_")).verify(body, headers).data.instanceId).toBe("laptop");
   expect(headers["x-key"]).toBe("headersecretword");
