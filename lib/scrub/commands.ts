@@ -1,7 +1,7 @@
 import { lastGroupOf, matchAt, type Span, spansAt } from "./span.ts";
 
 /** An opening quote, as typed or serialised. A bare `"` before anything but a word may be closing a JSON string. */
-const QUOTE = String.raw`(?:(?:\\{7}|\\{3}|\\)"|'|"(?=\w))?`;
+export const QUOTE = String.raw`(?:(?:\\{7}|\\{3}|\\)"|'|"(?=\w))?`;
 const VALUE = String.raw`((?<=')[^'"\\\r\n…]{1,200}(?=')|[^\s"'\\…]+)`;
 /** A flag and the argument after it. */
 const flag = (names: string): string => ` (?:${names})[ =]?${QUOTE}(?!-)${VALUE}`;
@@ -56,7 +56,9 @@ const MAX_COMMAND_CHARS = 1_500;
 /** Up to the end of the line or of the command, which nothing in quotes is. */
 const ARGUMENTS = /(?:'[^'\n]{0,400}'|(?<= \\{0,7})"[^"\n]{0,400}"|[^\n|;&\\]|&(?![& ])|\\(?!n))*/y;
 
-const blank = ({ length }: string): string => " ".repeat(length);
+/** Joins continued lines, and keeps every offset. */
+export const blankContinuations = (text: string): string =>
+  text.replace(CONTINUATION, ({ length }) => " ".repeat(length));
 
 /** The programs that are named shortly before a flag. Flags are ten times quicker to look for than the names. */
 function programsIn(text: string): Span[] {
@@ -85,7 +87,7 @@ export function findCommandSecrets(text: string): Span[] {
     const { secret } = RULES.find((rule) => rule.name.test(name)) as (typeof RULES)[number];
     const window = text.slice(end, Math.min(end + MAX_COMMAND_CHARS, nextAt.get(secret) ?? Infinity));
     nextAt.set(secret, start);
-    const args = matchAt(ARGUMENTS, window.replace(CONTINUATION, blank), 0);
+    const args = matchAt(ARGUMENTS, blankContinuations(window), 0);
     for (const span of spansAt(secret, args, lastGroupOf)) spans.push({ start: end + span.start, end: end + span.end });
   }
   return spans;

@@ -25,6 +25,7 @@ const AFTER_WORDS = [
   /(?:sqlplus|expdp|impdp)(?: -[A-Za-z]{1,8}){0,3} \w{1,64}\/([^\s"'\\…@/]+)/,
   /rabbitmqctl (?:add_user|change_password) [^\s"\\]{1,64} (?:(?:\\{7}|\\{3}|\\)"|'|"(?=\w))?([^\s"'\\…]+)/,
   /echo (?:-n )?(?:(?:\\{7}|\\{3}|\\)"|'|"(?=\w))?([^\s"'\\…|]{1,256})(?=[\\"']{0,9} ?\| ?[\w .:/@$=-]{1,200}--password-stdin)/,
+  /(?:echo(?: -n)?|printf(?: '?%s'?)?) (?:(?:\\{7}|\\{3}|\\)"|'|"(?=\w))?([^\s"'\\…|]{8,256})(?=[\\"']{0,9} ?\| ?(?:[\w./-]{1,64} ){1,3}login\b)/,
   /redis-cli(?: -[hpn] [\w.-]{1,64}){0,3} (?:AUTH|auth) (?:default )?([^\s"'\\…]+)/,
 ];
 /** Apart, since patterns that all start with one character are searched far faster. */

@@ -4,6 +4,7 @@ import { findCommandSecrets } from "./commands.ts";
 import { findEncodedSecrets } from "./encoded.ts";
 import { findPrivateKeys } from "./keys.ts";
 import { findLiterals, spellings } from "./literals.ts";
+import { findLoginSecrets } from "./logins.ts";
 import { findSecureParameters } from "./parameters.ts";
 import { findPlacedSecrets } from "./places.ts";
 import { REDACTED, type Span } from "./span.ts";
@@ -20,6 +21,7 @@ const FINDERS = [
   findTokens,
   findPlacedSecrets,
   findCommandSecrets,
+  findLoginSecrets,
   findEncodedSecrets,
   findAssignedSecrets,
   findSecureParameters,

@@ -33,9 +33,11 @@ export function spansAt(pattern: RegExp, text: string, read: (match: RegExpExecA
 
 const PLACEHOLDER = /^(?:\$[{(A-Z_]|\$[a-z_]+$|[{<]|%s$|%\w+%$|\*+$)/;
 
+export const isPlaceholder = (value: string): boolean => PLACEHOLDER.test(value);
+
 /** The secret of a pattern whose alternatives each have one group, which ends the match. A placeholder is none. */
 export function lastGroupOf(match: RegExpExecArray): Span | undefined {
   const secret = match.slice(1).find((group) => group !== undefined) ?? "";
   const end = match.index + match[0].length;
-  return PLACEHOLDER.test(secret) ? undefined : { start: end - secret.length, end };
+  return isPlaceholder(secret) ? undefined : { start: end - secret.length, end };
 }

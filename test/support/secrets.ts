@@ -80,5 +80,16 @@ export const HOSTILE_UNITS = [
     "put-parameter --value a ",
   ],
   ...['SecureString"Value":"', "echo a|", "htpasswd -b ", "cp mysql -p"],
+  ...[" login", "vault login a ", "vault login -a", " auth '", "echo aaaaaaaa|a "],
 ];
-export const HOSTILE_STARTS = ["", "password=", 'password="', "Bearer ", "cookie: a=", `${begin}\n`, "ghp_", "token="];
+export const HOSTILE_STARTS = [
+  "",
+  "password=",
+  'password="',
+  "Bearer ",
+  "cookie: a=",
+  `${begin}\n`,
+  "ghp_",
+  "token=",
+  "vault login ",
+];
