@@ -42,22 +42,29 @@ export interface RequestOptions extends CallOptions {
 export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 
 const DEFAULT_RETRY: RetryPolicy = { attempts: 5, baseDelayMs: 200, maxDelayMs: 10_000 };
+/** A 429 that names a wait is no failure, so for this long it uses up none of the default attempts. */
+const RATE_LIMIT_PATIENCE_MS = 5 * 60_000;
 /** Just over the gateway's own limit. */
 const DEFAULT_TIMEOUT_MS = 35_000;
 
 export async function request<T>(client: ClientOptions, method: Method, path: string, options: RequestOptions) {
   const policy = { ...DEFAULT_RETRY, ...client.retry, ...options.retry };
   const repeatable = options.idempotent ?? method !== "POST";
-  for (let attempt = 1; ; attempt++) {
+  const hasOwnAttempts = (options.retry?.attempts ?? client.retry?.attempts) !== undefined;
+  let patienceMs = hasOwnAttempts ? 0 : RATE_LIMIT_PATIENCE_MS;
+  for (let attempt = 1; ; ) {
     try {
       return await exchange<T>(client, method, path, options);
     } catch (error) {
-      if (!isTransient(error) || attempt >= policy.attempts) throw error;
-      const hadNoEffect = error instanceof ApiError ? error.status === 429 : error.neverSent;
+      if (!isTransient(error)) throw error;
+      const isLimited = error instanceof ApiError && error.status === 429;
+      const hadNoEffect = error instanceof ApiError ? isLimited : error.neverSent;
       if (!repeatable && !hadNoEffect) throw error;
       const backoff = policy.baseDelayMs * 2 ** (attempt - 1) * (0.5 + Math.random() / 2);
       const asked = error instanceof ApiError ? (error.retryAfterMs ?? 0) : 0;
       const delayMs = Math.min(Math.max(backoff, asked), policy.maxDelayMs);
+      if (isLimited && asked > 0 && patienceMs > 0) patienceMs -= delayMs;
+      else if (attempt++ >= policy.attempts) throw error;
       (options.onRetry ?? client.onRetry)?.(error, delayMs);
       await sleep(delayMs, undefined, { signal: options.signal });
     }

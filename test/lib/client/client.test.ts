@@ -54,6 +54,17 @@ describe("the client", () => {
     expect(delays).toEqual([20, 20]);
   });
 
+  it("waits out a rate limit for longer than its attempts would last, unless it was told how many to make", async () => {
+    const server = await startReceiver((_request, response) =>
+      server.requests.length <= 12 ? response.writeHead(429, { "retry-after": "60" }).end() : response.end("{}"),
+    );
+    onTestFinished(server.close);
+    const ask = (retry) => createClient({ url: server.url, key: "k", retry }).request("POST", "/v1/keys");
+    await expect(ask({ attempts: 2, maxDelayMs: 1 })).rejects.toMatchObject({ status: 429 });
+    expect(server.requests).toHaveLength(2);
+    expect(await ask({ maxDelayMs: 1 })).toEqual({});
+  });
+
   it("turns a problem into an error with its code, and names an address that does not answer", async () => {
     const error = await clientAt(stack.url)
       .timeline(stack.api.session())
