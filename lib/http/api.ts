@@ -61,8 +61,11 @@ function resultOf({ status = 200, headers, json, raw }: Reply): HttpResult {
 
 function logRequests(logger: Logger): MiddlewareObj<HttpEvent, HttpResult> {
   const log: MiddlewareObj<HttpEvent, HttpResult>["after"] = ({ event, response }) => {
+    const isSuccess = (response?.statusCode ?? 500) < 400;
+    // Most requests are polls, and a line for each would be a large part of the bill.
+    if (isSuccess && event.routeKey.startsWith("GET ")) return;
     // A path that failed its check is the caller's text, not an id.
-    const ids = response && response.statusCode < 400 ? event.pathParameters : undefined;
+    const ids = isSuccess ? event.pathParameters : undefined;
     const { requestId } = event.requestContext;
     logger.info("Request", { requestId, route: event.routeKey, status: response?.statusCode, ...ids });
   };

@@ -13,8 +13,8 @@ import { meter } from "./meter.ts";
 const WHOLE_CORE_MB = 1_769;
 /** Assumed, for each call that a function makes to AWS. */
 const ROUND_TRIP_MS = 5;
-/** Assumed: Lambda's own three lines, the access log's one, and the fields around each line of ours. */
-const LOG_BYTES = { invocation: 330, request: 280, line: 250 };
+/** Assumed: the access log's line, and the fields around each line of ours. Lambda itself logs only failures. */
+const LOG_BYTES = { request: 280, line: 250 };
 
 export const noUsage = () => ({
   requests: 0,
@@ -72,7 +72,7 @@ export async function startMeteredStack() {
       const waitMs = (calls + used.queueCalls - queueCallsBefore) * ROUND_TRIP_MS;
       const ms = event?.queryStringParameters?.wait ? performance.now() - startedAt : workMs + waitMs;
       const gbSeconds = (Math.ceil(ms) / 1000) * (memoryOf(spec) / 1024);
-      add({ invocations: 1, gbSeconds, read, write, storedBytes, logBytes: LOG_BYTES.invocation });
+      add({ invocations: 1, gbSeconds, read, write, storedBytes });
       return result;
     };
   }

@@ -151,6 +151,19 @@ describe.each(GUARDED)("$title", (route) => {
   });
 });
 
+it("logs each write and each refusal, and no read that succeeds", async () => {
+  const session = stack.api.session();
+  const from = stack.logs.length;
+  await stack.api.send("GET", `${session.path}/timeline`);
+  await session.append({ type: "run_start" });
+  await session.page();
+  const requests = stack.logs.slice(from).filter(({ message }) => message === "Request");
+  expect(requests.map(({ route, status }) => [route.split(" ")[0], status])).toEqual([
+    ["GET", 404],
+    ["POST", 200],
+  ]);
+});
+
 describe("a key pinned to an instance", () => {
   const pin = (instanceId) => stack.api.withKey({ tenant: "owner", scopes: ["ingest", "read", "control"], instanceId });
 

@@ -22,17 +22,17 @@ afterAll(() => polled.close());
 describe("pollAfterMs", () => {
   it.each([
     [{ hasMore: true, isActive: false, quietMs: 1e9 }, 0],
-    [{ hasMore: false, isActive: true, quietMs: -50 }, 1_000],
+    [{ hasMore: false, isActive: true, quietMs: -50 }, 3_000],
     [{ hasMore: false, isActive: true, quietMs: 20_001 }, 4_000],
     [{ hasMore: false, isActive: true, quietMs: 1e9 }, 10_000],
     [{ hasMore: false, isActive: false, quietMs: 0 }, 5_000],
+    [{ hasMore: false, isActive: false, quietMs: 1e9 }, 30_000],
   ])("for %j is %d", (pace, ms) => {
     expect(pollPauseMs(pace)).toBe(ms);
   });
 
-  it("tells a follower to hold when it is null or missing", () => {
-    expect([{ pollAfterMs: null }, {}, { pollAfterMs: 0 }].map(nextPoll)).toEqual([
-      { pauseMs: 0, wait: 20 },
+  it("tells a follower to hold when it is null", () => {
+    expect([{ pollAfterMs: null }, { pollAfterMs: 0 }].map(nextPoll)).toEqual([
       { pauseMs: 0, wait: 20 },
       { pauseMs: 0 },
     ]);
@@ -47,12 +47,12 @@ describe("pollAfterMs", () => {
     const advice = (api, ...paths) => Promise.all(paths.map(async (path) => (await api.ok("GET", path)).pollAfterMs));
     expect(await advice(stack.api, timeline, "/v1/events")).toEqual([null, null]);
     expect(await advice(polled.api, timeline, `${timeline}?since_seq=0&limit=1`, "/v1/events")).toEqual([
-      1_000, 0, 1_000,
+      3_000, 0, 3_000,
     ]);
     await session.append(runEnd());
     expect(await advice(polled.api, timeline)).toEqual([5_000]);
     clock += 3_600_000;
-    expect(await advice(polled.api, timeline, "/v1/events")).toEqual([10_000, 10_000]);
+    expect(await advice(polled.api, timeline, "/v1/events")).toEqual([30_000, 10_000]);
   });
 });
 
