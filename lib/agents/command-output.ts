@@ -1,4 +1,4 @@
-import type { AgentEvent, StreamAdapter, Verdict } from "../capture/adapter.ts";
+import type { AgentEvent, RunEnding, StreamAdapter } from "../capture/adapter.ts";
 import { agentEnding, type Exit, programEnding } from "../capture/exit.ts";
 import { identifier } from "../capture/identity.ts";
 import { scopeCall } from "../capture/invocations.ts";
@@ -34,7 +34,7 @@ export class CommandOutput {
   }
 
   /** How the stream's last turn ended. */
-  get verdict(): Verdict | undefined {
+  get verdict(): RunEnding | undefined {
     return this.#stream?.verdict();
   }
 

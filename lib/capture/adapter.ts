@@ -14,15 +14,18 @@ export type ToolEvent = Extract<AgentEvent, { type: "tool_start" | "tool_call" }
 export const isToolEvent = (event: AgentEvent): event is ToolEvent =>
   event.type === "tool_start" || event.type === "tool_call";
 
-export interface Verdict {
+/** How a run ended. `inferred` marks a guess, which an observed ending supersedes. */
+export interface RunEnding {
   status: RunStatus;
   detail?: string;
   usage?: Record<string, number>;
   inferred?: boolean;
 }
 
-export const CUT_OFF: Verdict = { status: "lost", detail: "The recording stops before the run ends", inferred: true };
-export const INTERRUPTED: Verdict = { status: "cancelled", detail: "Interrupted" };
+export type Verdict = RunEnding;
+
+export const CUT_OFF: RunEnding = { status: "lost", detail: "The recording stops before the run ends", inferred: true };
+export const INTERRUPTED: RunEnding = { status: "cancelled", detail: "Interrupted" };
 
 /** Reads a recording, one record at a time. Each event belongs to the last `run_start`, which names the run. */
 export interface Adapter {
@@ -36,7 +39,7 @@ export interface StreamAdapter {
   /** An error that was held back in case the next record explains it. Call it when the stream ends or goes quiet. */
   release(): AgentEvent[];
   /** How the last turn ended. Undefined in the middle of one. */
-  verdict(): Verdict | undefined;
+  verdict(): RunEnding | undefined;
 }
 
 export interface RecordFormat {

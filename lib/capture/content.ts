@@ -1,3 +1,4 @@
+import { digest } from "../contract/digest.ts";
 import { isObject, type Json, object, objects, serialise, text } from "./json.ts";
 
 const MEDIA_TYPES = new Set<unknown>(["image", "input_image", "audio", "document"]);
@@ -7,8 +8,12 @@ function blockText(block: unknown): string {
   if (typeof block.text === "string") return block.text;
   if (!MEDIA_TYPES.has(block.type)) return serialise(block);
   const format = text(block.mimeType) ?? text(object(block.source).media_type) ?? text(object(block.file).type);
-  return `[${format ?? block.type} not stored]`;
+  return mediaNote(format ?? String(block.type), block);
 }
+
+/** Stands for an image or the like. The digest keeps different ones from reading as the same result. */
+export const mediaNote = (format: string, media: unknown): string =>
+  `[${format} not stored, digest ${digest([serialise(media)], 8)}]`;
 
 /** A message's or a result's content as text. An image leaves a note in its place. */
 export function contentText(content: unknown): string {

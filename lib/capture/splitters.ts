@@ -40,9 +40,12 @@ export function lineSplitter(): Splitter {
   };
 }
 
-/** Whether text that starts with `head` is a JSON array or indented JSON, rather than one record a line. */
+/**
+ * Whether text that starts with `head` is a JSON array or indented JSON, rather than one record a line. Indented JSON
+ * may follow one line of plain text, such as an exporter's banner, with or without a line end.
+ */
 export const isJsonDocument = (head: string): boolean =>
-  /^\s*(?:\[\s*[{\]]|\{\s*\n|\{\s*"\w+"\s*:\s*\[\s*\n)/.test(head);
+  /^\s*(?:\[\s*[{\]]|\{\s*\n|\{\s*"\w+"\s*:\s*\[\s*\n)/.test(head) || /^[^\n{[]*\n?\{\r?\n/.test(head);
 
 /** Yields each outermost object, so that an array of any length is read one element at a time. */
 export function objectSplitter(): Splitter {

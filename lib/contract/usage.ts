@@ -34,6 +34,33 @@ export const spendFields = {
   costSource: costSource.nullable().describe("An estimate is at list prices, and is not a subscription's bill"),
 };
 
+/**
+ * What a budget counts for a model with no price, in dollars a million tokens. It errs high: these were the prices of
+ * Claude Opus 4.1, with every cache write kept for an hour. It can break a check but never meet one, and is in no total.
+ */
+export const ASSUMED_RATE = { input: 15, cached: 1.5, cacheWrite: 30, output: 75 } as const;
+
+/** One model's totals in a run. */
+type ModelSpend = Partial<Tokens> & { model: string; costUsd?: number | null };
+
+/** What a budget counts: each model's cost, or its tokens at the assumed rate. `assumedFor` names the second kind. */
+export function budgetCost(models: readonly ModelSpend[]): { costUsd: number; assumedFor: string[] } {
+  const assumed = ({ input = 0, cached = 0, cacheWrite = 0, output = 0 }: ModelSpend): number =>
+    ((input - cached - cacheWrite) * ASSUMED_RATE.input +
+      cached * ASSUMED_RATE.cached +
+      cacheWrite * ASSUMED_RATE.cacheWrite +
+      output * ASSUMED_RATE.output) /
+    1e6;
+  const sum = models.reduce((total, each) => total + (each.costUsd ?? assumed(each)), 0);
+  const assumedFor = models.filter((each) => each.costUsd == null && assumed(each) > 0).map(({ model }) => model);
+  return { costUsd: Number(sum.toFixed(9)), assumedFor };
+}
+
+/** Says which rate a budget assumes for these models, and how to set the true one. */
+export const describeAssumedRate = (models: readonly string[]): string =>
+  `No price is known for ${models.join(", ")}, so the cost limit counts $${ASSUMED_RATE.input} a million input tokens ` +
+  `and $${ASSUMED_RATE.output} a million output tokens. Give the true price in ~/.runfeed/prices.json`;
+
 export type Tokens = z.infer<typeof tokens>;
 export type CostSource = z.infer<typeof costSource>;
 export type Spend = z.infer<z.ZodObject<typeof spendFields>>;

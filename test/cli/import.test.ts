@@ -68,7 +68,7 @@ describe("runfeed import", () => {
     expect([code, stdout]).toEqual([0, expect.stringContaining("skipped 3 lines")]);
     const [big, img] = await session.rows("tool_call");
     expect(big.result.length + big.resultDropped).toBe(10_000_000);
-    expect(img.result).toBe("[image/png not stored]");
+    expect(img.result).toMatch(/^\[image\/png not stored, digest \w{8}\]$/);
   });
 
   it("recovers the open call of a file that had stopped mid-run, and corrects its ending", async () => {

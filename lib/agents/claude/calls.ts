@@ -10,7 +10,7 @@ const ENDED_TASK = new Set<unknown>(["completed", "failed", "killed"]);
 
 /** The calls in a transcript, and the subagents that they launch. */
 export class Calls {
-  /** The subagents that this turn has left running. */
+  /** The subagents and workflows that this turn has left running. */
   readonly background = new Set<string>();
   readonly #open = new Map<string, Extract<ToolEvent, { type: "tool_start" }>>();
   /** A result can be logged before its call. It waits for the call, which names its tool, until the turn ends. */
@@ -50,8 +50,12 @@ export class Calls {
     const { callId } = event;
     const start = this.#open.get(callId);
     const id = text(outcome.agentId);
-    if (id) this.log.launch({ callId, id });
-    if (id && outcome.status === "async_launched") this.background.add(id);
+    const isWorkflow = outcome.taskType === "local_workflow";
+    // All the subagents of a workflow are filed under the id of its run.
+    const launched = isWorkflow ? text(outcome.runId) : id;
+    if (launched) this.log.launch({ callId, id: launched });
+    const task = isWorkflow ? text(outcome.taskId) : id;
+    if (task && outcome.status === "async_launched") this.background.add(task);
     const isOver = start?.tool === "TaskStop" || ENDED_TASK.has(object(outcome.task).status);
     if (isOver) this.background.delete(text(object(start?.args).task_id) ?? "");
     if (this.#open.delete(callId) || this.#early.size >= MAX_OPEN_CALLS) this.log.add(event);

@@ -6,14 +6,19 @@ import { isWakeUp } from "./prompts.ts";
 
 /** What is typed while a tool runs is written as soon as the tool has ended. */
 const SAME_TURN_MS = 60_000;
+const TAGGED = /^<[a-z]+[-_][a-z_-]+[ >]/;
 
 const isMain = (record: Json): boolean => isMessage(record) && !record.isSidechain;
 
 const isTyped = (record: Json): boolean =>
   isMain(record) && isPrompt(record) && !isWakeUp(spokenText(object(record.message)));
 
-/** Whether `prompt` cannot be part of the turn whose last message was `before`. */
-function beginsTurn(prompt: Json, before: Json): boolean {
+/**
+ * Whether `prompt` must have been given a new prompt id, after a turn whose last message was `before`. A slash command,
+ * like any message that Claude Code wraps in a tag, can keep the id of an earlier turn.
+ */
+function needsNewId(prompt: Json, before: Json): boolean {
+  if (TAGGED.test(spokenText(object(prompt.message)))) return false;
   const message = object(before.message);
   const said = spokenText(message);
   if (before.type === "assistant") {
@@ -49,7 +54,7 @@ export function copiedCount(records: readonly Json[], own: string | undefined, o
     if (!isMain(record)) continue;
     if (prompts.has(record)) {
       isRestamped &&= record.promptId === forkPrompt;
-      if (isCopy || (isRestamped && before && beginsTurn(record, before))) copied = index;
+      if (isCopy || (isRestamped && before && needsNewId(record, before))) copied = index;
       isCopy = isRestamped && (record.turnPromptId ?? forkPrompt) !== forkPrompt;
     }
     isCopy ||= own !== undefined && (record.sessionId ?? own) !== own;

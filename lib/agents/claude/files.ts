@@ -6,10 +6,11 @@ import { unlessAmong } from "../../capture/record-types.ts";
 import { firstRecord, namesIn, statIfThere } from "../../capture/sessions/json-lines.ts";
 import type { SessionStore, Subagent } from "../../capture/sessions/store.ts";
 import { isMessage } from "./messages.ts";
+import { isAside, parentOf, SUBAGENT_FILE } from "./parent.ts";
 import { claudeFolder } from "./process.ts";
 import { claudeSession } from "./session.ts";
 
-const SUBAGENT_FILE = /(?:^|[\\/])agent-([^\\/]+)\.jsonl$/;
+const WORKFLOW_FILE = /[\\/]subagents[\\/]workflows[\\/]([^\\/]+)[\\/][^\\/]+$/;
 const BOOKKEEPING = new Set<unknown>(["file-history-snapshot", "permission-mode", "queue-operation"]);
 
 const unknownType = unlessAmong(`
@@ -30,10 +31,11 @@ function describe(path: string): Subagent[] {
   const meta: Json = statIfThere(metaPath) ? object(parseJson(readFileSync(metaPath, "utf8"))) : {};
   const subagent: Subagent = {
     ref: { path },
-    id: text(first.agentId) ?? SUBAGENT_FILE.exec(path)?.[1],
+    id: WORKFLOW_FILE.exec(path)?.[1] ?? text(first.agentId) ?? SUBAGENT_FILE.exec(path)?.[1],
     callId: text(meta.toolUseId),
     prompt: spokenText(object(first.message)),
     startedAt: time(first.timestamp),
+    hasNoCall: isAside(path),
   };
   described.set(path, subagent);
   return [subagent];
@@ -53,6 +55,7 @@ export const claudeSessions: SessionStore = {
   depth: 1,
   files: /\.jsonl$/,
   isSubagent: (path) => SUBAGENT_FILE.test(path),
+  parentOf,
   subagents({ path }, sessionId, wanted) {
     const folders = new Set([basename(path, ".jsonl"), basename(sessionId)]);
     const own = [...folders].flatMap((name) => {

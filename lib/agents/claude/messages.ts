@@ -1,9 +1,11 @@
-import type { AgentEvent, ToolEvent, Verdict } from "../../capture/adapter.ts";
+import type { AgentEvent, RunEnding, ToolEvent } from "../../capture/adapter.ts";
 import { contentText, spokenText } from "../../capture/content.ts";
 import { type Json, object, objects, text } from "../../capture/json.ts";
+import { tokensBesideCache } from "../../capture/spend/tokens.ts";
 import { classifyError } from "../../contract/error-class.ts";
 import type { ErrorClass } from "../../contract/terms.ts";
-import { isLocalEcho } from "./prompts.ts";
+import type { Tokens } from "../../contract/usage.ts";
+import { isHookStop, isLocalEcho } from "./prompts.ts";
 
 const ERROR_CLASSES = new Map<unknown, ErrorClass>([
   ["authentication_failed", "auth"],
@@ -33,15 +35,35 @@ export const isMessage = (record: Json): boolean => record.type === "user" || re
 export function isPrompt(record: Json): boolean {
   if (record.type !== "user" || record.isMeta === true || record.isCompactSummary === true) return false;
   const said = spokenText(object(record.message));
-  return !isInterrupt(said) && !isLocalEcho(said) && toolEvents(record).length === 0;
+  return !isInterrupt(said) && !isLocalEcho(said) && !isHookStop(said) && toolEvents(record).length === 0;
 }
 
 /** Whether a reply asks for a tool that Claude Code must run. The API runs its own within the reply. */
 export const awaitsResult = (record: Json): boolean =>
   objects(object(record.message).content).some(({ type }) => type === "tool_use");
 
+/**
+ * What all the records of one reply share. A relay can give every reply the same id and no request id, so the size of
+ * the input, which grows with each request, then stands in for that.
+ */
+export function replyId(record: Json): string | undefined {
+  const { id, usage } = object(record.message);
+  if (record.type !== "assistant" || !text(id)) return undefined;
+  return record.requestId ? String(id) : `${id} ${claudeTokens(usage).input}`;
+}
+
+export function claudeTokens(value: unknown): Tokens {
+  const usage = object(value);
+  return tokensBesideCache({
+    input: usage.input_tokens,
+    cached: usage.cache_read_input_tokens,
+    cacheWrite: usage.cache_creation_input_tokens,
+    output: usage.output_tokens,
+  });
+}
+
 /** A hook has put a call off, and the process exits until someone answers it. */
-export const DEFERRED: Verdict = { status: "cancelled", detail: "Stopped at a call that awaits an answer" };
+export const DEFERRED: RunEnding = { status: "cancelled", detail: "Stopped at a call that awaits an answer" };
 
 /** The calls and results in a stream or transcript record. Those that the API itself runs have types of their own. */
 export function toolEvents(record: Json): ToolEvent[] {

@@ -3,6 +3,9 @@ const LOCAL_ECHO = /^<(?:local-command-(?:stdout|stderr|caveat)|bash-(?:input|st
 
 export const isLocalEcho = (said: string): boolean => LOCAL_ECHO.test(said);
 
+/** Claude Code logs this note as the user's message after a prompt that a hook refused. */
+export const isHookStop = (said: string): boolean => said.startsWith("Operation stopped by hook:");
+
 /** The message with which finished background work wakes the agent. */
 export const isWakeUp = (said: string): boolean => said.startsWith("<task-notification>");
 

@@ -1,6 +1,6 @@
 import { spokenText } from "../../capture/content.ts";
 import { type Json, object, objects, text } from "../../capture/json.ts";
-import { isMessage } from "./messages.ts";
+import { isMessage, replyId } from "./messages.ts";
 
 const TEXT_KEY_CHARS = 100;
 
@@ -46,7 +46,7 @@ export class Repeats {
 
   #judge(record: Json): "new" | "repeat" | "doubtful" {
     const { call, words } = contentOf(record);
-    const { id } = object(record.message);
+    const id = replyId(record);
     const marks = [
       text(record.uuid),
       call,

@@ -6,9 +6,10 @@ import type { ModelTotal } from "../../capture/spend/meter.ts";
 import { copiedCount, ownSession } from "./copies.ts";
 import { isMessage } from "./messages.ts";
 import { repliesOfOrigins } from "./origin.ts";
+import { inheritedFinder } from "./parent.ts";
 import { Repeats } from "./repeats.ts";
 import { ClaudeTurns } from "./turns.ts";
-import { modelTotals, requestIn, totalSince } from "./usage.ts";
+import { modelTotals, Requests, totalSince } from "./usage.ts";
 
 /** How many records at a time are searched for the end of a copied history. */
 const HEAD_RECORDS = 2_000;
@@ -20,12 +21,14 @@ const RECOUNT = Symbol("recount");
 export function claudeSession(log: TurnLog, ref: SessionRef | undefined): SessionReader {
   const turns = new ClaudeTurns(log);
   const repeats = new Repeats();
+  const requests = new Requests();
+  const isInherited = ref && inheritedFinder(ref.path);
   const fileName = ref && basename(ref.path).replace(/\.jsonl.*/, "");
   let head: Json[] | undefined = [];
   let isSubagentFile = false;
   let origins: Set<string> | undefined;
   let totals = new Map<string, ModelTotal>();
-  const copiedRequests = new Set<string | undefined>();
+  const copiedRequests = new Set<string>();
 
   const isOfMainFile = ({ isSidechain, sessionId }: Json): boolean =>
     isSidechain !== true || (fileName !== undefined && sessionId === fileName);
@@ -53,8 +56,8 @@ export function claudeSession(log: TurnLog, ref: SessionRef | undefined): Sessio
     if (isMessage(record)) noteSession(record);
     if (record.isSidechain === true && !isSubagentFile) turns.calls.read(record, true);
     else turns.read(record);
-    const request = requestIn(record.type === RECOUNT ? object(record.reply) : record);
-    if (request && !copiedRequests.has(request.key)) log.spend(request);
+    const found = record.type === RECOUNT ? requests.read(object(record.reply), true) : requests.read(record);
+    for (const request of found) if (!copiedRequests.has(request.key)) log.spend(request);
   }
 
   function take(records: Json[]): void {
@@ -71,7 +74,7 @@ export function claudeSession(log: TurnLog, ref: SessionRef | undefined): Sessio
     origins ??= ref && !isSubagentFile ? repliesOfOrigins(ref.path, messages[0]) : new Set();
     const own = ownSession(records, fileName);
     const copies = records.splice(0, copiedCount(records, own, origins));
-    for (const copy of copies) copiedRequests.add(requestIn(copy)?.key);
+    for (const { key } of copies.flatMap((copy) => requests.read(copy))) copiedRequests.add(key);
     log.copied += copies.filter(isMessage).length;
     if (copies.length > 0 && (!isAll || !records.some(isMessage))) return;
     head = undefined;
@@ -82,6 +85,7 @@ export function claudeSession(log: TurnLog, ref: SessionRef | undefined): Sessio
   return {
     read(record) {
       if (!READ_TYPES.has(record.type)) return;
+      if (isInherited?.(record)) return void log.copied++;
       const fresh = repeats.take(record);
       const isRecount = !fresh.includes(record) && object(record.message).id;
       take(isRecount ? [...fresh, { type: RECOUNT, timestamp: record.timestamp, reply: record }] : fresh);

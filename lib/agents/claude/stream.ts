@@ -1,9 +1,9 @@
 import {
   type AgentEvent,
   INTERRUPTED,
+  type RunEnding,
   type StreamAdapter,
   type StreamFormat,
-  type Verdict,
 } from "../../capture/adapter.ts";
 import { spokenText } from "../../capture/content.ts";
 import { isObject, type Json, numbers, object, text, time } from "../../capture/json.ts";
@@ -48,7 +48,7 @@ function create(meter: Meter): StreamAdapter {
   const spend = streamSpend(meter);
   /** What each background subagent was asked to do. */
   const subagents = new Map<unknown, string>();
-  let verdict: Verdict | undefined;
+  let verdict: RunEnding | undefined;
   /** The error that the engine has not recovered from. */
   let reported: string | undefined;
   /** A refusal by the usage limit. Its message follows in another record. */
@@ -85,7 +85,7 @@ function create(meter: Meter): StreamAdapter {
     const errors = Array.isArray(record.errors) ? record.errors.flatMap((error) => text(error) ?? []) : [];
     const detail = text(record.result) ?? text(errors.join("\n"));
     let events: AgentEvent[] = [];
-    let ending: Verdict = { status: "failed", detail: detail ?? subtype };
+    let ending: RunEnding = { status: "failed", detail: detail ?? subtype };
     if (text(record.terminal_reason)?.startsWith("aborted")) ending = INTERRUPTED;
     else if ([record.terminal_reason, record.stop_reason].includes("tool_deferred")) ending = DEFERRED;
     else if (record.terminal_reason === "hook_stopped")

@@ -1,17 +1,20 @@
-import { CUT_OFF, INTERRUPTED, type Verdict } from "../../capture/adapter.ts";
+import { CUT_OFF, INTERRUPTED, type RunEnding } from "../../capture/adapter.ts";
 import { spokenText } from "../../capture/content.ts";
 import { amount, type Json, object, serialise, text, time } from "../../capture/json.ts";
 import type { TurnLog } from "../../capture/sessions/turn-log.ts";
 import { digest } from "../../contract/digest.ts";
 import { classifyError } from "../../contract/error-class.ts";
 import { Calls } from "./calls.ts";
-import { awaitsResult, claudeError, DEFERRED, isInterrupt, toolEvents } from "./messages.ts";
-import { finishedTasks, isLocalEcho, isWakeUp, slashCommand } from "./prompts.ts";
+import { awaitsResult, claudeError, DEFERRED, isInterrupt, replyId, toolEvents } from "./messages.ts";
+import { finishedTasks, isHookStop, isLocalEcho, isWakeUp, slashCommand } from "./prompts.ts";
 
-const BACKGROUND_PENDING: Verdict = { ...CUT_OFF, detail: "The recording stops while background work is pending" };
+const BACKGROUND_PENDING: RunEnding = { ...CUT_OFF, detail: "The recording stops while background work is pending" };
 const LAST_STOPS = new Set<unknown>(["end_turn", "stop_sequence"]);
 
 const rowId = (record: Json): string => text(record.uuid) ?? digest([serialise(record)]);
+
+const hasPendingWork = (record: Json): boolean =>
+  !!(amount(record.pendingBackgroundAgentCount) || amount(record.pendingWorkflowCount));
 
 /** Tells where each turn of a transcript begins, and how it ends. */
 export class ClaudeTurns {
@@ -19,7 +22,7 @@ export class ClaudeTurns {
   /** A slash command, or a prompt queued as a turn ended. Most never reach the model, so it is a turn once answered. */
   #unanswered: { record: Json; prompt: string } | undefined;
   /** The answer of a turn that now waits for its subagents. */
-  #answer: Verdict | undefined;
+  #answer: RunEnding | undefined;
   #lastReply: unknown;
   readonly #runIds = new Set<string>();
 
@@ -31,7 +34,7 @@ export class ClaudeTurns {
     if (record.type === "user") this.#user(record);
     else if (record.type === "assistant") this.#assistant(record);
     else if (record.type === "attachment") this.#attachment(record, object(record.attachment));
-    else if (record.type === "system" && amount(record.pendingBackgroundAgentCount)) this.#pause();
+    else if (record.type === "system" && hasPendingWork(record)) this.#pause();
   }
 
   #pause(): void {
@@ -90,6 +93,9 @@ export class ClaudeTurns {
       if (isInterrupt(said)) log.finish(INTERRUPTED);
       else if (record.toolEndsTurn === true) log.finish({ status: "succeeded" });
       else log.guess(CUT_OFF);
+    } else if (isHookStop(said)) {
+      if (this.#unanswered) this.#work(record, false);
+      if (log.isOpen) log.finish({ status: "cancelled", detail: said });
     } else if (record.isMeta !== true && record.isCompactSummary !== true) {
       const command = slashCommand(said);
       if (command || isLocalEcho(said)) this.#unanswered = command ? { record, prompt: command } : undefined;
@@ -116,8 +122,9 @@ export class ClaudeTurns {
     const said = spokenText(message);
     // Claude Code carries on by itself after a reply that was too long.
     if (said === "No response requested." || record.error === "max_output_tokens") return;
-    this.#work(record, !message.id || message.id !== this.#lastReply);
-    this.#lastReply = message.id;
+    const reply = replyId(record);
+    this.#work(record, !reply || reply !== this.#lastReply);
+    this.#lastReply = reply;
     this.#answer = undefined;
     if (record.isApiErrorMessage === true) this.#fail(said || (text(record.error) ?? "API error"), record.error);
     else this.#reply(record, said, message.stop_reason);
@@ -127,20 +134,21 @@ export class ClaudeTurns {
     const { log } = this;
     if (said) log.add({ type: "chat_assistant", content: said });
     this.calls.read(record);
-    const answer: Verdict = { status: "succeeded", detail: said || undefined };
+    const answer: RunEnding = { status: "succeeded", detail: said || undefined };
     if (awaitsResult(record) || (stop ? !LAST_STOPS.has(stop) : !said)) {
       if (stop === "refusal") log.guess({ status: "failed", detail: said || "The model refused" });
       else log.guess(CUT_OFF);
       return;
     }
-    if (stop && said) log.finish(answer);
+    // Esc saves the partial answer with `stop_sequence`, and the interrupt marker a moment later.
+    if (stop === "end_turn" && said) log.finish(answer);
     else if (log.isOpen) log.guess(answer);
     if (this.calls.background.size > 0) this.#pause();
   }
 
   #fail(message: string, code: unknown): void {
     const error = claudeError(message, code);
-    const verdict: Verdict = { status: "failed", detail: message };
+    const verdict: RunEnding = { status: "failed", detail: message };
     // A full context may be compacted, and the turn then goes on.
     if (classifyError(message) === "context_overflow") this.log.guess(verdict, error);
     else this.log.finish(verdict, error);

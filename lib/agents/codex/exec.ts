@@ -1,4 +1,4 @@
-import type { AgentEvent, StreamAdapter, StreamFormat, Verdict } from "../../capture/adapter.ts";
+import type { AgentEvent, RunEnding, StreamAdapter, StreamFormat } from "../../capture/adapter.ts";
 import { contentText } from "../../capture/content.ts";
 import { addCounts, type Json, numbers, object, text } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
@@ -57,7 +57,7 @@ function describeCall(item: Json): { tool: string; args: unknown; result?: unkno
 }
 
 function create(meter: Meter, totals: Map<unknown, Tokens>): StreamAdapter {
-  let verdict: Verdict | undefined;
+  let verdict: RunEnding | undefined;
   let answer: string | undefined;
   let usage: Record<string, number> | undefined;
   /** Item ids count from 0 in each process, and a wrapper may start several. */

@@ -1,11 +1,11 @@
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { isObject, type Json, text } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
 import { firstRecord, namesIn } from "../../capture/sessions/json-lines.ts";
 import type { SessionRef, SessionStore, Subagent } from "../../capture/sessions/store.ts";
 import { codexRollout, isBareHeader } from "./rollout.ts";
-import { findThread, parentThread } from "./threads.ts";
+import { findThread, foldersNear, isUnspawned, parentThread } from "./threads.ts";
 
 const ROLLOUT = /[\\/]rollout-[^\\/]*\.jsonl(?:\.zst)?$/;
 const ENVELOPES = new Set<unknown>(["session_meta", "response_item", "event_msg", "turn_context"]);
@@ -36,22 +36,29 @@ function unknownType(record: Json): string | undefined {
 }
 
 /** A rollout's header never changes, and is long. */
-const headers = new Map<string, { id: string | undefined; parent: string | undefined }>();
+const headers = new Map<string, Thread>();
 
-function threadIn(path: string): { id?: string; parent?: string } {
+interface Thread {
+  id?: string;
+  parent?: string;
+  hasNoCall?: boolean;
+}
+
+function threadIn(path: string): Thread {
   const meta = headers.has(path) ? undefined : firstRecord(path)?.payload;
-  if (isObject(meta)) headers.set(path, { id: text(meta.id), parent: parentThread(meta) });
+  if (isObject(meta))
+    headers.set(path, { id: text(meta.id), parent: parentThread(meta), hasNoCall: isUnspawned(meta) });
   return headers.get(path) ?? {};
 }
 
-/** Those that began on their parent's first day are beside it. Any other is looked for by its id. */
-function subagents({ path }: SessionRef, _sessionId: string, wanted: string[]): Subagent[] {
+/** One that did not begin near its parent's first day, or near `at`, is looked for by its id. */
+function subagents({ path }: SessionRef, _sessionId: string, wanted: string[], at?: number): Subagent[] {
   const own = threadIn(path).id;
-  const beside = namesIn(dirname(path))
-    .map((name) => join(dirname(path), name))
+  const beside = foldersNear(path, at)
+    .flatMap((folder) => namesIn(folder).map((name) => join(folder, name)))
     .filter((other) => own && ROLLOUT.test(other) && threadIn(other).parent === own);
   return [
-    ...beside.map((other) => ({ ref: { path: other }, id: threadIn(other).id })),
+    ...beside.map((other) => ({ ref: { path: other }, ...threadIn(other) })),
     ...wanted.flatMap((id) => {
       const other = findThread(path, id);
       return other && other !== path ? [{ ref: { path: other }, id }] : [];
@@ -59,15 +66,22 @@ function subagents({ path }: SessionRef, _sessionId: string, wanted: string[]): 
   ];
 }
 
-/** `~/.codex/sessions/YYYY/MM/DD/rollout-*.jsonl`, which Codex may compress once it is old. */
+/** `~/.codex/sessions/YYYY/MM/DD/rollout-*.jsonl`, which Codex may compress once it is old, or move to `archived_sessions`. */
 export const codexSessions: SessionStore = {
   name: "codex-rollout",
   recognises: (record) => (ENVELOPES.has(record.type) && isObject(record.payload)) || isBareHeader(record),
   unknownType,
   create: codexRollout,
-  roots: (env) => [join(env.CODEX_HOME || join(env.HOME || homedir(), ".codex"), "sessions")],
+  roots: (env) =>
+    ["sessions", "archived_sessions"].map((name) =>
+      join(env.CODEX_HOME || join(env.HOME || homedir(), ".codex"), name),
+    ),
   depth: 3,
   files: ROLLOUT,
   isSubagent: (path) => threadIn(path).parent !== undefined,
+  parentOf(path) {
+    const { parent } = threadIn(path);
+    return parent && findThread(path, parent);
+  },
   subagents,
 };

@@ -21,6 +21,10 @@ function isContext(said: string): boolean {
   return tag ? said.endsWith(`</${tag}>`) : said.startsWith("# AGENTS.md instructions");
 }
 
+const isUserShell = (payload: Json): boolean =>
+  [payload.source, object(payload.item).source].includes("user_shell") ||
+  (payload.role === "user" && spokenText(payload).startsWith("<user_shell_command>"));
+
 function spoken(item: Json): string {
   if (item.type !== "message" || (item.role !== "user" && item.role !== "assistant")) return "";
   const isOwn = (part: Json): boolean => item.role !== "user" || !isContext(text(part.text)?.trim() ?? "");
@@ -31,9 +35,12 @@ export function codexRollout(log: TurnLog, ref: SessionRef | undefined): Session
   const calls = new Calls(log);
   const requestIn = requestFinder();
   let isCopy: ((record: Json) => boolean) | undefined;
+  let provider: string | undefined;
   let marksTurns = false;
   /** An error that older versions record apart from the end of its turn. */
   let lastError: unknown;
+  /** The user ran a `!` command in this turn. Codex makes a turn of one, though it asks no model. */
+  let ranUserShell = false;
 
   function header(meta: Json): void {
     const git = object(meta.git);
@@ -45,12 +52,14 @@ export function codexRollout(log: TurnLog, ref: SessionRef | undefined): Session
   function open(record: Json, turnId?: unknown): void {
     calls.flush();
     lastError = undefined;
+    ranUserShell = false;
     const runId = text(turnId) ?? digest([log.runId ?? "", serialise(record)]);
     log.open(runId);
   }
 
   function end(payload: Json): void {
     calls.flush();
+    if (ranUserShell && log.discard()) return;
     const answer = text(payload.last_agent_message);
     const error = payload.error ?? (answer ? undefined : lastError);
     const message = codexErrorText(error);
@@ -86,15 +95,20 @@ export function codexRollout(log: TurnLog, ref: SessionRef | undefined): Session
       log.at = time(record.timestamp);
       if (record.type === "session_meta" || isBareHeader(record)) {
         if (!isCopy) header(record.type ? payload : record);
+        provider ??= text(payload.model_provider);
         return;
       }
+      ranUserShell ||= isUserShell(payload);
       const request = requestIn(record, log.about.sessionId);
       if (isCopy?.(record)) log.copied++;
-      else if (request) log.spend(request);
+      else if (request) log.spend({ ...request, provider });
       else if (record.type === "event_msg") event(record, payload);
       else item(record, record.type === "response_item" ? payload : record);
     },
     caughtUp: () => calls.release(),
-    end: () => calls.flush(),
+    end() {
+      calls.flush();
+      if (ranUserShell) log.discard();
+    },
   };
 }

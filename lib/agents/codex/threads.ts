@@ -1,8 +1,10 @@
-import { basename, dirname, join, relative } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { amount, type Json, object, text, time } from "../../capture/json.ts";
 import { firstRecord, JsonLines, namesIn } from "../../capture/sessions/json-lines.ts";
 
 const DATED_FOLDER = /[\\/]\d{4}[\\/]\d\d[\\/]\d\d$/;
+const ARCHIVE = "archived_sessions";
+const DAY_MS = 86_400_000;
 const NAMED_BY_CODEX = /^rollout-\d{4}-/;
 const UUID_V7 = /^([0-9a-f]{8})-([0-9a-f]{4})-7/;
 
@@ -13,21 +15,42 @@ const findRenamed = (folder: string, id: string): string | undefined =>
     .map((name) => join(folder, name))
     .find((path) => object(firstRecord(path)?.payload).id === id);
 
+/** The two folders of the history that holds a rollout. Undefined for a file that was taken out of them. */
+function historyOf(path: string): { dated: string; archive: string } | undefined {
+  const folder = dirname(path);
+  const isArchived = basename(folder) === ARCHIVE;
+  if (!isArchived && !DATED_FOLDER.test(folder)) return undefined;
+  const dated = isArchived ? join(folder, "..", "sessions") : join(folder, "..", "..", "..");
+  return { dated, archive: join(dated, "..", ARCHIVE) };
+}
+
+/** A rollout's own folder, and those of the threads that began within a day of `at`. Their names are in local time. */
+export function foldersNear(path: string, at: number | undefined): string[] {
+  const dated = historyOf(path)?.dated;
+  const days = dated && at ? [-1, 0, 1].map((days) => new Date(at + days * DAY_MS).toISOString().slice(0, 10)) : [];
+  return [...new Set([dirname(path), ...days.map((day) => join(dated ?? "", ...day.split("-")))])];
+}
+
 /** The rollout of another thread in the same history as `path`. The folders of other days are searched last. */
 export function findThread(path: string, id: string): string | undefined {
-  const folder = dirname(path);
-  const isIt = (name: string): boolean => basename(name, ".zst").endsWith(`${id}.jsonl`);
-  const near = namesIn(folder).find(isIt);
-  if (near) return join(folder, near);
-  if (!DATED_FOLDER.test(folder)) return findRenamed(folder, id);
-  const root = join(folder, "..", "..", "..");
-  const far = namesIn(root, true).find((name) => isIt(name) && dirname(name) !== relative(root, folder));
-  return far && join(root, far);
+  function findIn(folder: string, recursive = false): string | undefined {
+    const name = namesIn(folder, recursive).find((each) => basename(each, ".zst").endsWith(`${id}.jsonl`));
+    return name && join(folder, name);
+  }
+  const history = historyOf(path);
+  const near = findIn(dirname(path));
+  return near ?? (history ? (findIn(history.archive) ?? findIn(history.dated, true)) : findRenamed(dirname(path), id));
 }
 
 export const parentThread = (meta: Json): string | undefined =>
   text(object(object(object(meta.source).subagent).thread_spawn).parent_thread_id) ??
-  (meta.thread_source === "subagent" ? text(meta.parent_thread_id) : undefined);
+  (meta.thread_source === "subagent" || object(meta.source).subagent ? text(meta.parent_thread_id) : undefined);
+
+/** Whether Codex started a subagent by itself, as it does to review an approval, with no call from the model. */
+export function isUnspawned(meta: Json): boolean {
+  const { subagent } = object(meta.source);
+  return !!subagent && !object(subagent).thread_spawn;
+}
 
 /** When an id was made, if it says. */
 function madeAt(id: unknown): number | undefined {

@@ -6,7 +6,7 @@ import { isObject, text, time } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
 import { parseRecord } from "../../capture/records.ts";
 import { firstRecord, namesIn, statIfThere } from "../../capture/sessions/json-lines.ts";
-import type { RecordSource, SessionStore } from "../../capture/sessions/store.ts";
+import type { RecordSource, SessionStore, Subagent } from "../../capture/sessions/store.ts";
 import { geminiSession } from "./session.ts";
 
 /** What marks the header, and the records that change earlier ones. */
@@ -31,6 +31,19 @@ function projectFolder(path: string): string | undefined {
   return statIfThere(marker)?.isFile() ? readFileSync(marker, "utf8").trim() : undefined;
 }
 
+/** The start of a subagent's file never changes, and a live session is asked for its subagents many times a second. */
+const described = new Map<string, Subagent>();
+
+function describeSubagent(path: string): Subagent[] {
+  const first = described.has(path) ? undefined : firstRecord(path, ({ type }) => type === "user");
+  if (first) {
+    const id = text(basename(path, ".jsonl"));
+    described.set(path, { ref: { path }, id, prompt: spokenText(first), startedAt: time(first.timestamp) });
+  }
+  const subagent = described.get(path);
+  return subagent ? [subagent] : [];
+}
+
 /** `~/.gemini/tmp/<project>/chats/session-*.jsonl`, with a folder of subagents for each session. */
 export const geminiSessions: SessionStore = {
   name: "gemini-session",
@@ -46,13 +59,9 @@ export const geminiSessions: SessionStore = {
   isSubagent: (path) => basename(dirname(dirname(path))) === "chats",
   subagents({ path }, sessionId) {
     const folder = join(dirname(path), basename(sessionId));
-    return namesIn(folder, true).flatMap((name) => {
-      const file = join(folder, name);
-      const first = name.endsWith(".jsonl") && firstRecord(file, ({ type }) => type === "user");
-      if (!first) return [];
-      const id = text(basename(name, ".jsonl"));
-      return [{ ref: { path: file }, id, prompt: spokenText(first), startedAt: time(first.timestamp) }];
-    });
+    return namesIn(folder, true)
+      .filter((name) => name.endsWith(".jsonl"))
+      .flatMap((name) => describeSubagent(join(folder, name)));
   },
   open: ({ path }) => (path.endsWith(".json") ? wholeFile(path) : undefined),
 };

@@ -1,5 +1,5 @@
 import { CUT_OFF, INTERRUPTED } from "../../capture/adapter.ts";
-import { contentText, spokenText } from "../../capture/content.ts";
+import { contentText, mediaNote, spokenText } from "../../capture/content.ts";
 import { type Json, object, objects, text, time } from "../../capture/json.ts";
 import type { SessionReader } from "../../capture/sessions/store.ts";
 import type { TurnLog } from "../../capture/sessions/turn-log.ts";
@@ -10,7 +10,10 @@ import { commandFailed, SHELL_TOOL, unwrapped } from "./shell.ts";
 const CALLS_FOLLOW_MS = 5_000;
 const FINISHED = new Set<unknown>(["success", "error", "cancelled"]);
 /** Gemini CLI writes these as the user's messages, though nobody typed them. */
-const NOT_TYPED = /^(?:<session_context>|<state_snapshot>|System: |Please continue\.$)/;
+const NOT_TYPED =
+  /^(?:<session_context>|<state_snapshot>|System: |Please continue\.$|I ran the following shell command:\n```)/;
+/** Nobody types a prompt this soon after cancelling one. */
+const EARLY_CANCEL_MS = 500;
 const TAKEN_BACK = "Gemini CLI took the prompt back unanswered, as it does when the API refuses it";
 
 /** Gemini CLI puts a bracketed note of its own in the place of a reply that never came. */
@@ -22,7 +25,12 @@ function resultOf(call: Json): { ok: boolean; result: string } {
   const said = responses.map((response) => unwrapped(contentText(response.output ?? response.error))).join("\n");
   const shown = text(call.resultDisplay);
   const failed = call.status !== "success" || (call.name === SHELL_TOOL && commandFailed(said, shown));
-  return { ok: !failed, result: said || (shown ?? "") };
+  const media = objects(call.result)
+    .flatMap((part) => [part, ...objects(object(part.functionResponse).parts)])
+    .flatMap(({ inlineData }) =>
+      inlineData ? mediaNote(text(object(inlineData).mimeType) ?? "file", inlineData) : [],
+    );
+  return { ok: !failed, result: [said || (shown ?? ""), ...media].join("\n") };
 }
 
 /** A message is written again each time that it grows, and nothing marks the end of a turn. */
@@ -34,6 +42,8 @@ export function geminiSession(log: TurnLog): SessionReader {
   let reply: { id: string; said: string; at: number | undefined } | undefined;
   /** The last turn that had a reply. */
   let answered: string | undefined;
+  /** A cancel that was the last message. It can be written just before the prompt that it cancels. */
+  let cancel: { at: number | undefined; undo(): void } | undefined;
 
   function speak(): void {
     if (reply?.said && isNew(`said ${reply.id} ${reply.said.length}`)) {
@@ -58,7 +68,10 @@ export function geminiSession(log: TurnLog): SessionReader {
     if (!log.runId) log.open(id);
     answered = log.runId;
     const isLatest = isNew(id) || reply?.id === id;
-    if (isLatest) reply = { id, said, at: log.at };
+    if (isLatest) {
+      reply = { id, said, at: log.at };
+      cancel = undefined;
+    }
     const { input, cached, output, thoughts, tool } = object(message.tokens);
     const counts = {
       input: tokenCount(input) + tokenCount(tool),
@@ -74,6 +87,15 @@ export function geminiSession(log: TurnLog): SessionReader {
     else log.guess(calls.every(({ status }) => status === "cancelled") ? INTERRUPTED : CUT_OFF);
   }
 
+  function prompt(id: string, content: string): void {
+    const isCancelled = (log.at ?? Number.NaN) - (cancel?.at ?? Number.NaN) <= EARLY_CANCEL_MS;
+    if (isCancelled) cancel?.undo();
+    cancel = undefined;
+    log.open(id);
+    log.add({ type: "command", content });
+    if (isCancelled) log.guess(INTERRUPTED);
+  }
+
   function read(message: Json): void {
     const id = text(message.id);
     if (!id) return;
@@ -84,11 +106,12 @@ export function geminiSession(log: TurnLog): SessionReader {
     if (message.type === "gemini" && !isFiller(message, said)) answer(id, message, said);
     if (message.type === "gemini" || !said || !isNew(id)) return;
     if (message.type === "user" && !NOT_TYPED.test(said) && !parts.some((part) => part.functionResponse)) {
-      log.open(id);
-      log.add({ type: "command", content: said });
+      prompt(id, said);
     } else if (message.type === "error" && said.startsWith("[API Error")) {
       log.guess({ status: "failed", detail: said }, { type: "engine_error", message: said });
-    } else if (message.type === "info" && said === "Request cancelled.") log.guess(INTERRUPTED);
+    } else if (message.type === "info" && said === "Request cancelled.") {
+      cancel = { at: log.at, undo: log.guessForNow(INTERRUPTED) };
+    }
   }
 
   return {

@@ -1,4 +1,4 @@
-import type { AgentEvent, StreamAdapter, StreamFormat, Verdict } from "../../capture/adapter.ts";
+import type { AgentEvent, RunEnding, StreamAdapter, StreamFormat } from "../../capture/adapter.ts";
 import { contentText } from "../../capture/content.ts";
 import { type Json, numbers, object, text } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
@@ -23,7 +23,7 @@ export const geminiStream: StreamFormat = {
 };
 
 function create(meter: Meter): StreamAdapter {
-  let verdict: Verdict | undefined;
+  let verdict: RunEnding | undefined;
   let model: string | undefined;
   /** The reply so far. It comes in pieces. */
   let pieces = "";

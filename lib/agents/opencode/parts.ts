@@ -1,6 +1,6 @@
-import { type AgentEvent, INTERRUPTED, type ToolEvent, type Verdict } from "../../capture/adapter.ts";
-import { contentText } from "../../capture/content.ts";
-import { amount, type Json, object, text, time } from "../../capture/json.ts";
+import { type AgentEvent, INTERRUPTED, type RunEnding, type ToolEvent } from "../../capture/adapter.ts";
+import { contentText, mediaNote } from "../../capture/content.ts";
+import { amount, type Json, object, objects, text, time } from "../../capture/json.ts";
 import type { ModelRequest } from "../../capture/spend/prices.ts";
 import { tokenCount, tokensBesideCache } from "../../capture/spend/tokens.ts";
 
@@ -26,7 +26,9 @@ export function toolEvents(part: Json): ToolEvent[] {
   if (state.status !== "completed" && state.status !== "error") return [begun];
   // A command that was stopped has null for its code.
   const ok = state.status === "completed" && (metadataOf(part).exit ?? ("exit" in metadataOf(part) ? 1 : 0)) === 0;
-  return [begun, { type: "tool_call", callId, ok, result: contentText(state.output ?? state.error), at: time(end) }];
+  const media = objects(state.attachments).map(({ mime, url }) => mediaNote(text(mime) ?? "file", url));
+  const result = [contentText(state.output ?? state.error), ...media].join("\n");
+  return [begun, { type: "tool_call", callId, ok, result, at: time(end) }];
 }
 
 /** From an assistant's message, or from the end of one of its steps. */
@@ -36,21 +38,21 @@ export function requestIn(step: Json): Omit<ModelRequest, "key"> {
   // Versions differ on whether the output includes reasoning. The total tells.
   const includesReasoning = tokenCount(total) === tokens.input + tokens.output;
   tokens.output += includesReasoning ? 0 : tokenCount(reasoning);
-  return { ...tokens, model: text(step.modelID), costUsd: amount(step.cost) };
+  return { ...tokens, model: text(step.modelID), provider: text(step.providerID), costUsd: amount(step.cost) };
 }
 
 /** Whether a step's reason for stopping is also the turn's. */
 export const endsTurn = (reason: unknown): boolean => !!text(reason) && reason !== "tool-calls" && reason !== "unknown";
 
 /** OpenCode gives up its turn when it is refused a call, unless it is set to go on. */
-export const REJECTED: Verdict = { status: "cancelled", detail: "A call was refused permission" };
+export const REJECTED: RunEnding = { status: "cancelled", detail: "A call was refused permission" };
 
 export const wasRejected = (part: Json): boolean => !!text(object(part.state).error)?.includes("rejected permission");
 
 export const isOverflow = (error: unknown): boolean => object(error).name === "ContextOverflowError";
 
 /** The verdict on a turn that ends in `error`, and the engine's error if it is one. */
-export function failure(error: unknown): [Verdict, ...AgentEvent[]] {
+export function failure(error: unknown): [RunEnding, ...AgentEvent[]] {
   const { name, data } = object(error);
   if (name === "MessageAbortedError") return [INTERRUPTED];
   const { message: said, statusCode } = object(data);

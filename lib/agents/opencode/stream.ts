@@ -1,4 +1,4 @@
-import type { AgentEvent, StreamAdapter, StreamFormat, Verdict } from "../../capture/adapter.ts";
+import type { AgentEvent, RunEnding, StreamAdapter, StreamFormat } from "../../capture/adapter.ts";
 import { isObject, type Json, object, text } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
 import type { Meter } from "../../capture/spend/meter.ts";
@@ -19,7 +19,7 @@ export const opencodeStream: StreamFormat = {
 };
 
 function create(meter: Meter): StreamAdapter {
-  let verdict: Verdict | undefined;
+  let verdict: RunEnding | undefined;
   let answer: string | undefined;
   /** A full context is an error only if no further step follows. */
   let held: AgentEvent[] = [];

@@ -14,6 +14,7 @@ export function requestIn(message: Json): Omit<ModelRequest, "key"> {
     ...tokensBesideCache({ ...usage, cached: usage.cacheRead }),
     cacheWriteHour: tokenCount(usage.cacheWrite1h),
     model: text(message.model),
+    provider: text(message.provider),
     costUsd: amount(object(usage.cost).total),
   };
 }

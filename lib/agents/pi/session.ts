@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { CUT_OFF, INTERRUPTED, type Verdict } from "../../capture/adapter.ts";
+import { CUT_OFF, INTERRUPTED, type RunEnding } from "../../capture/adapter.ts";
 import { contentText, spokenText } from "../../capture/content.ts";
 import { type Json, object, objects, serialise, text, time } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
@@ -44,6 +44,8 @@ function create(log: TurnLog): SessionReader {
   /** A fork begins with entries that are older than itself. */
   let forkedAt: number | undefined;
   let lastResultAt: number | undefined;
+  /** The model in use. It writes the summaries too, which do not name it. */
+  let current: Json = {};
 
   function prompt(id: string, message: Json): void {
     // What was typed while a tool ran steers the same turn.
@@ -65,8 +67,9 @@ function create(log: TurnLog): SessionReader {
       if (callId) log.add({ type: "tool_start", callId, tool: text(call.name) ?? "unknown", args: call.arguments });
     }
     log.spend({ ...requestIn(message), key: id });
+    current = { model: message.model, provider: message.provider };
 
-    const answer: Verdict = { status: "succeeded", detail: said || undefined };
+    const answer: RunEnding = { status: "succeeded", detail: said || undefined };
     if (error)
       log[isFinal(error) ? "finish" : "guess"](
         { status: "failed", detail: error },
@@ -77,7 +80,9 @@ function create(log: TurnLog): SessionReader {
     else log[message.stopReason ? "finish" : "guess"](answer);
   }
 
-  function result(message: Json): void {
+  function result(id: string, message: Json): void {
+    // A tool that asks a model itself reports what it spent.
+    if (message.usage) log.spend({ ...requestIn(message), key: id });
     const callId = text(message.toolCallId);
     const ok = typeof message.isError === "boolean" ? !message.isError : null;
     const tool = text(message.toolName);
@@ -91,13 +96,16 @@ function create(log: TurnLog): SessionReader {
         Object.assign(log.about, { sessionId: text(record.id), cwd: text(record.cwd) });
         forkedAt = record.parentSession || record.branchedFrom ? log.at : undefined;
       }
-      if (record.type !== "message") return;
+      const isSummary = record.type === "compaction" || record.type === "branch_summary";
+      if (record.type === "model_change") current = { model: record.modelId, provider: record.provider };
+      if (record.type !== "message" && !isSummary) return;
       if (forkedAt && log.at && log.at < forkedAt) return void log.copied++;
       const message = object(record.message);
       const id = text(record.id) ?? digest([serialise(record)]);
+      if (isSummary) return record.usage ? log.spend({ ...requestIn({ ...current, ...record }), key: id }) : undefined;
       if (message.role === "user") prompt(id, message);
       if (message.role === "assistant") reply(id, message);
-      if (message.role === "toolResult") result(message);
+      if (message.role === "toolResult") result(id, message);
       if (message.role !== "user") lastResultAt = message.role === "toolResult" ? log.at : undefined;
     },
   };

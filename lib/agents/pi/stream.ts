@@ -1,9 +1,9 @@
 import {
   type AgentEvent,
   INTERRUPTED,
+  type RunEnding,
   type StreamAdapter,
   type StreamFormat,
-  type Verdict,
 } from "../../capture/adapter.ts";
 import { contentText, spokenText } from "../../capture/content.ts";
 import { addCounts, amount, type Json, numbers, object, text } from "../../capture/json.ts";
@@ -42,10 +42,12 @@ function toolEvent(record: Json): AgentEvent[] {
 }
 
 function create(meter: Meter): StreamAdapter {
-  let replies = 0;
-  let verdict: Verdict | undefined;
+  let requests = 0;
+  /** The model in use. It writes the summaries too, which do not name it. */
+  let current: Json = {};
+  let verdict: RunEnding | undefined;
   /** What the last assistant message would make of the attempt. */
-  let ending: Verdict | undefined;
+  let ending: RunEnding | undefined;
   /** An attempt's error, until it is known whether Pi tries again. */
   let held: string | undefined;
   let usage: Record<string, number> | undefined;
@@ -62,11 +64,16 @@ function create(meter: Meter): StreamAdapter {
     return [{ type: "engine_error", message }];
   }
 
+  function spend(spender: Json): void {
+    if (spender.usage) meter.note({ ...requestIn(spender), key: String(requests++) });
+  }
+
   function message(message: Json): AgentEvent[] {
     const said = spokenText(message);
     if (message.role === "user") return said ? [{ type: "command", content: said }] : [];
+    spend(message);
     if (message.role !== "assistant") return [];
-    meter.note({ ...requestIn(message), key: String(replies++) });
+    current = { model: message.model, provider: message.provider };
     const spent = object(message.usage);
     usage = addCounts(usage, { ...numbers(spent), ...numbers({ cost: object(spent.cost).total }) });
     held = errorIn(message);
@@ -102,6 +109,7 @@ function create(meter: Meter): StreamAdapter {
         case "compaction_end":
         case "auto_compaction_end":
           compacting = false;
+          spend({ ...current, ...object(record.result) });
           if (record.willRetry === true) verdict = ending = held = undefined;
           return release();
         case "auto_retry_end":

@@ -1,6 +1,6 @@
 import { type AgentEvent, isToolEvent } from "../adapter.ts";
 import { sessionLabels } from "../identity.ts";
-import type { Json } from "../json.ts";
+import { type Json, time } from "../json.ts";
 import { UnknownTypes } from "../record-types.ts";
 import { repoLabels } from "../repo.ts";
 import { RunMeters } from "./run-meters.ts";
@@ -16,6 +16,9 @@ export class SessionReading {
   readonly #reader: SessionReader;
   readonly #meters = new RunMeters();
   readonly #events: AgentEvent[] = [];
+  /** What subagents with no launching call did, until it is known which run was the latest at that time. */
+  #unplaced: { finding: Finding; at: number }[] = [];
+  #lastRunId: string | undefined;
 
   constructor(
     private readonly agent: string,
@@ -29,7 +32,10 @@ export class SessionReading {
       new Subagents(store, ref, {
         wants: (subagent) => !standsAlone.has(subagent.path),
         record: (record) => this.unknown.count(store.unknownType(record)),
-        finding: (finding, parent) => this.#foundInSubagent(finding, parent),
+        finding: (finding, parent, at = 0) => {
+          if (parent) this.#foundInSubagent(finding, parent);
+          else this.#unplaced.push({ finding, at });
+        },
       });
   }
 
@@ -56,13 +62,23 @@ export class SessionReading {
     return this.#events.splice(0);
   }
 
-  #readSubagents(ending?: { runId: string; at: number }): void {
-    this.subagents?.read(this.log.about.sessionId ?? "", ending);
+  #readSubagents(endedAt?: number): void {
+    this.subagents?.read(this.log.about.sessionId ?? "", endedAt ?? this.log.at, endedAt);
   }
 
-  #settle(ending?: { runId: string; at: number }): void {
-    this.#readSubagents(ending);
+  #settle(endedAt?: number): void {
+    this.#readSubagents(endedAt);
+    this.#place(endedAt);
     this.#events.push(...this.#meters.take());
+  }
+
+  /** Gives the latest run what subagents with no launching call did up to a time. */
+  #place(until = Number.POSITIVE_INFINITY): void {
+    const runId = this.#lastRunId;
+    if (runId === undefined) return;
+    const due = this.#unplaced.filter(({ at }) => at <= until);
+    this.#unplaced = this.#unplaced.filter(({ at }) => at > until);
+    for (const { finding } of due) this.#foundInSubagent(finding, { runId });
   }
 
   #found(finding: Finding): void {
@@ -74,10 +90,13 @@ export class SessionReading {
       this.#readSubagents();
       this.#meters.cost(runId, finding.model, finding.total);
     } else if (finding.type === "run_start") {
-      const repo = repoLabels(about.cwd, { ...about, at: finding.at as number | undefined });
+      const at = time(finding.at);
+      this.#place(at);
+      this.#lastRunId = runId;
+      const repo = repoLabels(about.cwd, { ...about, at });
       this.#events.push({ ...finding, labels: { ...sessionLabels(this.agent, about.sessionId), ...repo } });
     } else {
-      if (finding.type === "run_end") this.#settle({ runId, at: Number(finding.at) });
+      if (finding.type === "run_end") this.#settle(time(finding.at));
       if (finding.type === "tool_call" && this.subagents?.hasLaunched(finding.callId)) this.#readSubagents();
       this.#events.push(finding);
     }

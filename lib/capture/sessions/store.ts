@@ -38,8 +38,10 @@ export interface RecordSource {
 
 export interface Subagent extends Partial<Launch> {
   ref: SessionRef;
-  /** With this, one that no call accounts for goes to the run in which it began. */
+  /** With this, one that no call has claimed is read anyway, once the run in which it began is over. */
   startedAt?: number;
+  /** The agent starts this kind with no call, so it is read as soon as it is found. */
+  hasNoCall?: boolean;
 }
 
 /** How an agent keeps its sessions. */
@@ -53,8 +55,13 @@ export interface SessionStore extends RecordFormat {
   files: RegExp;
   /** Whether the file is a subagent's, which is read with the session that launched it. */
   isSubagent?(path: string): boolean;
-  /** Those that a session has so far. `wanted` are the ids of the launches that have none yet. */
-  subagents?(ref: SessionRef, sessionId: string, wanted: string[]): Subagent[];
+  /** The file of the session that a subagent's file is read with, if that can be told. It may not exist. */
+  parentOf?(path: string): string | undefined;
+  /**
+   * Those that a session has so far. `wanted` are the ids of the launches that have none yet, and `at` is the time that
+   * the reading has reached. It is asked again whenever that moves by some hours.
+   */
+  subagents?(ref: SessionRef, sessionId: string, wanted: string[], at?: number): Subagent[];
   /** Where a file holds many sessions: those that have changed since a time, less subagents. */
   sessionsIn?(path: string, since: number): Found[];
   /** Unless it is JSON Lines. */

@@ -3,26 +3,30 @@ import { JsonLines } from "./json-lines.ts";
 import type { RecordSource, SessionReader, SessionRef, SessionStore, Subagent } from "./store.ts";
 import { type Finding, type Launch, TurnLog } from "./turn-log.ts";
 
+const RELIST_MS = 6 * 3_600_000;
+
 /** Where a subagent's work goes. */
 export interface Parent {
   runId: string;
-  callId: string | undefined;
+  callId?: string;
 }
 
 interface Listener {
   wants(subagent: SessionRef): boolean;
   record(record: Json): void;
-  finding(finding: Finding, parent: Parent): void;
+  /** `parent` is absent for a subagent that no call launched. */
+  finding(finding: Finding, parent: Parent | undefined, at: number | undefined): void;
 }
 
-export const keyOf = ({ path, id }: SessionRef): string => (id ? `${path}#${id}` : path);
+export const sessionRefKey = ({ path, id }: SessionRef): string => (id ? `${path}#${id}` : path);
+export const keyOf = sessionRefKey;
 
 export const openSource = (store: SessionStore, ref: SessionRef): RecordSource =>
   store.open?.(ref) ?? new JsonLines(ref.path);
 
 /** Finds the subagents of one session, to any depth, and reads them beside it. */
 export class Subagents {
-  /** By `keyOf`. */
+  /** By `sessionRefKey`. */
   readonly followed = new Map<string, { source: RecordSource; reader: SessionReader }>();
   /** While it is set, each is read only as far as it says. */
   until: Record<string, number> | undefined;
@@ -30,6 +34,7 @@ export class Subagents {
   /** The calls whose subagent has been found. */
   readonly #claimed = new Set<string>();
   #listed: Subagent[] | undefined;
+  #listedAt: number | undefined;
 
   constructor(
     private readonly store: SessionStore,
@@ -53,12 +58,16 @@ export class Subagents {
     this.#listed = undefined;
   }
 
-  /** Reads what is new. `ending` is a run that is over, and takes those of its time that no call accounts for. */
-  read(sessionId: string, ending?: { runId: string; at: number }): void {
+  /** Reads what is new. `endedAt` is when a run ended: no call can still claim a subagent that began before that. */
+  read(sessionId: string, at: number | undefined, endedAt?: number): void {
+    if (at && Math.abs(at - (this.#listedAt ?? 0)) >= RELIST_MS) {
+      this.#listedAt = at;
+      this.refresh();
+    }
     let count: number;
     do {
       count = this.#launches.size;
-      this.#attach(sessionId, ending);
+      this.#attach(sessionId, endedAt);
       for (const [key, { source, reader }] of this.followed) {
         for (const record of source.read(this.until && (this.until[key] ?? 0))) {
           this.listener.record(record);
@@ -69,29 +78,34 @@ export class Subagents {
     } while (count < this.#launches.size);
   }
 
-  #attach(sessionId: string, ending: { runId: string; at: number } | undefined): void {
-    const waiting = [...this.#launches.values()].filter(({ callId }) => !this.#claimed.has(callId));
-    if (waiting.length === 0 && !ending) return;
-    const wanted = waiting.flatMap(({ id }) => id ?? []);
-    this.#listed ??= this.store.subagents?.(this.ref, sessionId, wanted) ?? [];
+  #attach(sessionId: string, endedAt: number | undefined): void {
+    const wanted = this.#unclaimed().flatMap(({ id }) => id ?? []);
+    this.#listed ??= this.store.subagents?.(this.ref, sessionId, wanted, this.#listedAt) ?? [];
     for (const subagent of this.#listed) {
-      if (this.followed.has(keyOf(subagent.ref)) || !this.listener.wants(subagent.ref)) continue;
-      const free = waiting.filter(({ callId }) => !this.#claimed.has(callId));
-      const launch = subagent.callId
-        ? this.#launches.get(subagent.callId)
-        : (free.find(({ id }) => id && id === subagent.id) ??
-          free.find(({ id, prompt }) => !id && prompt && prompt.trim() === subagent.prompt));
-      if (launch) {
-        this.#claimed.add(launch.callId);
-        this.#follow(subagent.ref, launch);
-      } else if (ending && (subagent.startedAt ?? Number.NaN) <= ending.at) {
-        this.#follow(subagent.ref, { runId: ending.runId, callId: undefined });
-      }
+      if (this.followed.has(sessionRefKey(subagent.ref)) || !this.listener.wants(subagent.ref)) continue;
+      const launch = this.#launchOf(subagent);
+      if (launch) this.#claimed.add(launch.callId);
+      const isOverdue = (subagent.startedAt ?? Number.NaN) <= (endedAt ?? Number.NaN);
+      if (launch || subagent.hasNoCall || isOverdue) this.#follow(subagent.ref, launch);
     }
   }
 
-  #follow(ref: SessionRef, parent: Parent): void {
-    const log = new TurnLog((finding) => this.listener.finding(finding, parent));
-    this.followed.set(keyOf(ref), { source: openSource(this.store, ref), reader: this.store.create(log, ref) });
+  #unclaimed(): (Launch & Parent)[] {
+    return [...this.#launches.values()].filter(({ callId }) => !this.#claimed.has(callId));
+  }
+
+  /** One call can launch many subagents under one id, as a workflow does. */
+  #launchOf(subagent: Subagent): (Launch & Parent) | undefined {
+    if (subagent.hasNoCall) return undefined;
+    if (subagent.callId) return this.#launches.get(subagent.callId);
+    return (
+      [...this.#launches.values()].find(({ id }) => id && id === subagent.id) ??
+      this.#unclaimed().find(({ id, prompt }) => !id && prompt && prompt.trim() === subagent.prompt)
+    );
+  }
+
+  #follow(ref: SessionRef, parent: Parent | undefined): void {
+    const log: TurnLog = new TurnLog((finding) => this.listener.finding(finding, parent, log.at));
+    this.followed.set(sessionRefKey(ref), { source: openSource(this.store, ref), reader: this.store.create(log, ref) });
   }
 }

@@ -1,4 +1,4 @@
-import { type AgentEvent, CUT_OFF, type Verdict } from "../adapter.ts";
+import { type AgentEvent, CUT_OFF, type RunEnding } from "../adapter.ts";
 import type { NotedRepo } from "../repo.ts";
 import type { ModelTotal } from "../spend/meter.ts";
 import type { ModelRequest } from "../spend/prices.ts";
@@ -27,7 +27,7 @@ interface Turn {
   runId: string;
   startedAt: number | undefined;
   lastAt: number | undefined;
-  verdict: Verdict;
+  verdict: RunEnding;
   /** What to say before the ending, if the verdict stands. */
   lastWords: AgentEvent[];
   isGivenUp?: boolean;
@@ -43,6 +43,7 @@ export class TurnLog {
   /** Records left out as a copy of another session's. */
   copied = 0;
   #turn: Turn | undefined;
+  #previous: Turn | undefined;
   readonly #starts = new Map<string, number | undefined>();
 
   constructor(private readonly found: (finding: Finding) => void) {}
@@ -53,7 +54,7 @@ export class TurnLog {
   }
 
   /** How the last turn ended, or would end if nothing followed. */
-  get verdict(): Verdict | undefined {
+  get verdict(): RunEnding | undefined {
     return this.#turn?.verdict;
   }
 
@@ -71,8 +72,16 @@ export class TurnLog {
   open(runId: string): void {
     this.close();
     this.#starts.clear();
+    this.#previous = this.#turn;
     const { at } = this;
     this.#turn = { runId, startedAt: at, lastAt: at, verdict: CUT_OFF, lastWords: [], announced: false, closed: false };
+  }
+
+  /** Drops the last turn, as one that asked no model, unless it has been announced. Returns whether it was dropped. */
+  discard(): boolean {
+    if (this.#turn?.announced !== false) return false;
+    this.#turn = this.#previous;
+    return true;
   }
 
   /** A call has a duration only when both its ends were timed. */
@@ -93,8 +102,18 @@ export class TurnLog {
   }
 
   /** How the turn ends if nothing follows. */
-  guess(verdict: Verdict, ...lastWords: AgentEvent[]): void {
+  guess(verdict: RunEnding, ...lastWords: AgentEvent[]): void {
     this.#decide({ ...verdict, inferred: true }, lastWords);
+  }
+
+  /** A guess that a later record may show to be about another turn. Returns the function that takes it back. */
+  guessForNow(verdict: RunEnding): () => void {
+    const turn = this.#turn;
+    const before = { ...turn };
+    this.guess(verdict);
+    return () => {
+      if (turn && !turn.closed) Object.assign(turn, before);
+    };
   }
 
   /** The agent has left the turn. A better guess at why, made before or after, stands. */
@@ -106,7 +125,7 @@ export class TurnLog {
   }
 
   /** The records say that the turn is over. */
-  finish(verdict: Verdict, ...lastWords: AgentEvent[]): void {
+  finish(verdict: RunEnding, ...lastWords: AgentEvent[]): void {
     this.#decide(verdict, lastWords);
   }
 
@@ -135,7 +154,7 @@ export class TurnLog {
     this.found({ type: "run_end", runId, at, ...turn.verdict });
   }
 
-  #decide(verdict: Verdict, lastWords: AgentEvent[]): void {
+  #decide(verdict: RunEnding, lastWords: AgentEvent[]): void {
     const turn = this.#turn;
     if (turn && !turn.closed)
       Object.assign(turn, { verdict, lastWords, isGivenUp: false, lastAt: this.at ?? turn.lastAt });

@@ -62,7 +62,9 @@ export class Meter {
   #total(name: string): { total: ModelTotal; source: CostSource | undefined } {
     const stated = this.#stated.get(name);
     const counted = this.#of(name);
-    const isStated = stated && sizeOf(stated) >= sizeOf(counted.reduce(addTokens, NO_TOKENS));
+    const lead = stated ? sizeOf(stated) - sizeOf(counted.reduce(addTokens, NO_TOKENS)) : -1;
+    // With no cost of its own, an equal total would only lose each request's tier and time.
+    const isStated = stated && (lead > 0 || (lead === 0 && believed(stated.costUsd)));
     const requests = isStated ? [{ ...stated, key: name, model: name }] : counted;
     const tokens = requests.reduce(addTokens, NO_TOKENS);
     let costUsd = 0;

@@ -10,6 +10,12 @@ export interface ModelRequest extends Tokens {
   model: string | undefined;
   /** The part of `cacheWrite` that is kept for an hour, which costs more. */
   cacheWriteHour?: number;
+  /** Web searches that the provider ran, which it bills apart from tokens. */
+  searches?: number;
+  /** A service tier with prices of its own, such as `fast` or `priority`. Absent for the standard one. */
+  tier?: string;
+  /** Who serves the model, in the agent's words. */
+  provider?: string;
   /** As the agent reports it. */
   costUsd?: number;
   at?: number;
@@ -17,45 +23,93 @@ export interface ModelRequest extends Tokens {
 
 const HOUR_MS = 3_600_000;
 
+/** The list has standard prices only. These are the multiples that Anthropic and OpenAI publish, by the list's model id. */
+const TIER_MULTIPLIERS: readonly (readonly [tier: RegExp, model: RegExp, times: number])[] = [
+  [/^fast$/, /^claude-opus-4-[67]$/, 6],
+  [/^fast$/, /^claude-opus-(?:4-8|5)$/, 2],
+  [/^(?:fast|priority)$/, /^gpt-5\.5$/, 2.5],
+  [/^(?:fast|priority)$/, /^gpt-5(?:\.[124]|\.6-(?:sol|terra|luna))?$/, 2],
+  [/^flex$/, /^gpt-5(?:\.[1245])?$/, 0.5],
+];
+
+const BEDROCK_ID = /(?:^|\/)(?:[a-z-]+\.)?anthropic\./;
+const FREE_NAME = /[-:]free$/;
+const FREE = { input_mtok: 0, output_mtok: 0 };
+/** Ollama's `name:tag`. A colon is otherwise before a Bedrock version, or in the name of a fine-tuned model. */
+const TAGGED_NAME = /^(?!ft:|arn:).*:(?!\d+$)/;
+const LOCAL_PROVIDER = /^(?:ollama|oss$|lm-?studio|llama\.?cpp)/i;
+
+interface Listed {
+  id: string;
+  prices: ModelPrice;
+}
+
 let lookUp: typeof calcPrice | undefined;
-const known = new Map<string, ModelPrice | undefined>();
+const known = new Map<string, Listed | undefined>();
 
 /** Gateways and clouds put their own name before a model's. */
-const bareName = (model: string): string => model.replace(/^.*\/|^(?:[a-z]+\.)?anthropic\./, "");
+const bareName = (model: string): string => model.replace(/^.*\//, "").replace(/^(?:[a-z-]+\.)?anthropic\./, "");
 
 /** The list is a megabyte of code, so it is loaded only once there is something to price. */
-function listPrices(model: string, at: number): ModelPrice | undefined {
+function findListed(model: string, timestamp: Date): Listed | undefined {
+  lookUp ??= createRequire(import.meta.url)("@pydantic/genai-prices").calcPrice as typeof calcPrice;
+  const isBedrock = BEDROCK_ID.test(model);
+  const first = isBedrock
+    ? lookUp({}, model.replace(/^.*\//, ""), { timestamp, providerId: "aws" })
+    : lookUp({}, model, { timestamp });
+  // Bedrock's regional endpoints cost more than the maker's own, so only a global one can take the maker's price.
+  const found =
+    first ?? (isBedrock && !model.includes("global.") ? undefined : lookUp({}, bareName(model), { timestamp }));
+  return found ? { id: found.model.id, prices: found.model_price } : undefined;
+}
+
+/** The list matches by prefix, so it would give a free or local copy of a model the price of the paid one. */
+function listed({ model = "", provider = "", at = Date.now() }: ModelRequest): Listed | undefined {
+  if (FREE_NAME.test(model)) return { id: model, prices: FREE };
+  if (TAGGED_NAME.test(model) || LOCAL_PROVIDER.test(provider) || LOCAL_PROVIDER.test(model)) return undefined;
   const key = `${model} ${Math.floor(at / HOUR_MS)}`;
-  if (!known.has(key)) {
-    lookUp ??= createRequire(import.meta.url)("@pydantic/genai-prices").calcPrice as typeof calcPrice;
-    const options = { timestamp: new Date(at) };
-    known.set(key, (lookUp({}, model, options) ?? lookUp({}, bareName(model), options))?.model_price);
-  }
+  if (!known.has(key)) known.set(key, findListed(model, new Date(at)));
   return known.get(key);
 }
 
+const own = (model: string): ModelPrice | undefined => ownPrices(model) ?? ownPrices(bareName(model));
+
+/** The prices for a request's tokens, and what to multiply them by for its tier. */
+function tariffOf(request: ModelRequest): { prices: ModelPrice | undefined; times: number | undefined } {
+  const { model = "", tier } = request;
+  const ownForTier = tier && own(`${model}:${tier}`);
+  if (ownForTier) return { prices: ownForTier, times: 1 };
+  const prices = own(model) ?? listed(request)?.prices;
+  if (!tier) return { prices, times: 1 };
+  const id = listed(request)?.id ?? model;
+  return { prices, times: TIER_MULTIPLIERS.find(([tiers, models]) => tiers.test(tier) && models.test(id))?.[2] };
+}
+
 /**
- * A request's cost at the user's prices or else the list's of its time, or undefined for a model that has none. The library's own sum takes
- * longer than reading the request did, so only its prices are used.
+ * A request's cost at the user's prices or else the list's of its time, or undefined if there are none. The library's
+ * own sum takes longer than reading the request did, so only its prices are used.
  */
 export function estimateCost(request: ModelRequest): number | undefined {
-  const { model, at = Date.now() } = request;
-  const prices = model ? (ownPrices(model) ?? ownPrices(bareName(model)) ?? listPrices(model, at)) : undefined;
-  const rate = (name: string): number | undefined => {
-    const price = prices?.[`${name}_mtok`];
+  if (!request.model) return undefined;
+  const { prices, times } = tariffOf(request);
+  const rate = (name: string, from = prices): number | undefined => {
+    const price = from?.[name];
     if (typeof price !== "object") return price;
     return price.tiers.findLast(({ start }) => request.input > start)?.price ?? price.base;
   };
-  const input = rate("input");
-  const output = rate("output");
-  if (input === undefined || output === undefined) return undefined;
-  const write = rate("cache_write") ?? input;
+  const input = rate("input_mtok");
+  const output = rate("output_mtok");
+  if (input === undefined || output === undefined || times === undefined) return undefined;
+  const write = rate("cache_write_mtok") ?? input;
   const hourly = Math.min(request.cacheWriteHour ?? 0, request.cacheWrite);
   const perMillion =
     (request.input - request.cached - request.cacheWrite) * input +
-    request.cached * (rate("cache_read") ?? input) +
+    request.cached * (rate("cache_read_mtok") ?? input) +
     (request.cacheWrite - hourly) * write +
-    hourly * (rate("cache_write_1h") ?? write) +
+    hourly * (rate("cache_write_1h_mtok") ?? write) +
     request.output * output;
-  return perMillion / 1e6;
+  const searches = request.searches
+    ? request.searches * (rate("web_searches_kcount", listed(request)?.prices) ?? 0)
+    : 0;
+  return (perMillion * times) / 1e6 + searches / 1e3;
 }

@@ -41,6 +41,8 @@ describe("a fork of a Claude Code session", () => {
 
   it.each([
     ["a prompt typed while a tool ran", [prompt("Go"), call("a"), output("a"), prompt("And this"), say("Done")]],
+    ["a slash command that asks no model", [...turn("Go", "a"), prompt("<command-name>/model</command-name>")]],
+    ["a teammate's message", [...turn("Go", "a"), prompt("<teammate-message>Hi</teammate-message>"), say("Hi")]],
     ["a wake-up", [...turn("Go", "a"), wakeUp("x"), say("Noted")]],
   ])("is not what %s makes of a session", (_name, records) => {
     expect(story(read(transcript(stamped(records, { promptId: "p" }))))).toMatch(/^\(p a a:true succeeded\)/);
@@ -86,6 +88,16 @@ describe("a Claude Code turn", () => {
       "is no success while a deferred call awaits its answer",
       [prompt("Go"), call("a"), { type: "attachment", attachment: { type: "hook_deferred_tool" } }],
       "(u0 a cancelled?)",
+    ],
+    [
+      "is only a guess at an answer that Esc may have cut",
+      [prompt("Go"), say("Half", "stop_sequence")],
+      "(u0 succeeded?)",
+    ],
+    [
+      "is cancelled when a hook refuses its slash command, and the turn before is not",
+      [...turn("Go", "a"), prompt("<command-name>/ship</command-name>"), prompt("Operation stopped by hook: no")],
+      "(u0 a a:true succeeded) (u4 cancelled)",
     ],
     [
       "takes nothing from a side chain before it",

@@ -73,3 +73,41 @@ describe("the history that a Codex thread copies", () => {
     expect(story(follow("codex", parent).end())).toBe("(m1 a a:true succeeded) (m2 s s>b s>b:true s:true succeeded)");
   });
 });
+
+describe("the threads of one Codex history", () => {
+  const [DATED, ARCHIVED] = ["sessions/2025/02/01", "archived_sessions"];
+  const spawnedBy = (parent_thread_id) => ({ source: { subagent: { thread_spawn: { parent_thread_id } } } });
+
+  it.each([
+    [DATED, ARCHIVED],
+    [ARCHIVED, DATED],
+  ])("are found from %s in %s", (from, other) => {
+    const { append } = newFolder();
+    append(`${other}/rollout-2025-kid.jsonl`, rollout([meta("kid", spawnedBy("mum")), ...turn("k1", "b")]));
+    const before = [meta("mum"), begin("m1"), call("s", "spawn_agent"), spawned("s", "kid"), end()];
+    const parent = append(`${from}/rollout-2025-mum.jsonl`, rollout(before));
+    expect(story(follow("codex", parent).end())).toBe("(m1 s s>b s>b:true s:true succeeded)");
+
+    const forked = rollout([meta("fork", { forked_from_id: "mum" }), ...before.slice(1), ...turn("f1", "c")]);
+    expect(story(follow("codex", append(`${other}/rollout-2025-fork.jsonl`, forked)).end())).toBe(
+      "(f1 c c:true succeeded)",
+    );
+  });
+
+  it("give each review to the run of its time, when one reviewer serves many and began on a later day", () => {
+    const { append } = newFolder();
+    const reviewer = meta("kid", { source: { subagent: { other: "guardian" } }, parent_thread_id: "mum" });
+    append("sessions/2025/03/01/rollout-2025-kid.jsonl", rollout([reviewer, ...turn("k1", "x"), ...turn("k2", "y")]));
+    const parent = append(
+      `${DATED}/rollout-2025-mum.jsonl`,
+      rollout([meta("mum"), ...turn("m1", "a"), ...turn("m2", "b")]),
+    );
+    const calls = ofType(follow("codex", parent).end(), "tool_call").map(({ runId, callId }) => `${runId} ${callId}`);
+    expect(calls).toEqual(["m1 a", "m1 x", "m2 b", "m2 y"]);
+  });
+});
+
+it("keeps a Codex turn during which the user ran a command", () => {
+  const shell = prompt("<user_shell_command>\nls\n</user_shell_command>");
+  expect(story(read([meta("m"), begin("t"), shell, prompt("Go"), shell, end()]))).toBe("(t succeeded)");
+});

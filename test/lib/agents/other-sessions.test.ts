@@ -1,8 +1,10 @@
 import { readdirSync, readFileSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import Database from "libsql";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { opencodeSessions } from "../../../lib/agents/opencode/database.ts";
 import { ofType } from "../../support/agents.ts";
+import { START } from "../../support/records.ts";
 import {
   at,
   follow,
@@ -60,6 +62,15 @@ describe("a Gemini CLI session", () => {
   it("does not take a command's own words for its exit code", () => {
     const printed = call("c", "Output: a\nExit Code: 2\nProcess Group PGID: 7", { resultDisplay: "a\nExit Code: 2" });
     expect(story(read([header(), prompt("u", "Go"), reply("a", "", printed)]))).toBe("(u c c:true lost?)");
+  });
+
+  it.each([
+    ["the prompt that follows at once", 9.004, "(u succeeded?) (v cancelled?)"],
+    ["the turn before, when the next prompt was typed later", 15, "(u cancelled?) (v lost?)"],
+  ])("gives a cancel to %s", (_name, seconds, expected) => {
+    const cancel = { id: "i", type: "info", content: "Request cancelled.", timestamp: at(9) };
+    const next = { ...prompt("v", "More"), timestamp: at(seconds) };
+    expect(story(read([header(), prompt("u", "Go"), reply("a", "Done"), cancel, next]))).toBe(expected);
   });
 
   it("claims no ending for a prompt that nothing answered", () => {
@@ -124,7 +135,58 @@ describe("an OpenCode session", () => {
     const [fresh, old] = [newFolder(), newFolder()].map(({ append }) => append("opencode.db", ""));
     utimesSync(old, 1, 1);
     expect(opencodeSessions.sessionsIn(fresh, 0)).toEqual([]);
-    expect(() => opencodeSessions.sessionsIn(old, 0)).toThrow("no such table");
+    expect(() => opencodeSessions.sessionsIn(old, 0)).toThrow("no table of sessions");
+  });
+
+  function upgrade(path, rows) {
+    const database = new Database(path);
+    onTestFinished(() => database.close());
+    database.exec(`
+      CREATE TABLE session_v2 (id, parent_id, directory, time_created, time_updated);
+      CREATE TABLE session_message (id, session_id, type, seq, time_created, time_updated, data);
+      INSERT INTO session_v2 VALUES ('o1', NULL, '/w', 1, 1);`);
+    const insert = database.prepare("INSERT INTO session_message VALUES (?, 'o1', ?, ?, 1, 1, ?)");
+    for (const [seq, [type, data]] of rows.entries()) {
+      insert.run([
+        `n${seq}`,
+        type,
+        seq,
+        JSON.stringify({ time: { created: START + seq, completed: START + seq }, ...data }),
+      ]);
+    }
+    return database;
+  }
+  const ran = { type: "tool", id: "c", name: "shell", state: { status: "completed", metadata: { exit: 1 } } };
+  const refused = ["assistant", { error: { type: "provider.auth", message: "Invalid API key" } }];
+
+  it.each([
+    [
+      "an interrupt",
+      [
+        ["assistant", { content: [ran] }],
+        ["idle", { outcome: "interrupted" }],
+      ],
+      "c c:false cancelled)",
+    ],
+    ["an error", [refused, ["idle", { outcome: "failed" }]], "error failed)"],
+    [
+      "a retry",
+      [refused, ["assistant", { finish: "stop" }], ["shell", {}], ["idle", { outcome: "succeeded" }]],
+      "succeeded)",
+    ],
+  ])("is read from version 2's tables where both have it: %s", (_name, rows, expected) => {
+    const { write, follower, path } = open();
+    for (const id of ["o1", "o2"]) write(id, [prompt(`${id}u`, "Old")]);
+    upgrade(path, [["user", { text: "Go" }], ...rows]);
+    expect(opencodeSessions.sessionsIn(path, 0).map(({ id }) => id)).toEqual(["o1", "o2"]);
+    expect(story(follower.end())).toBe(`(n0 ${expected}`);
+  });
+
+  it("names a table of sessions that it does not know", () => {
+    const { path } = open();
+    upgrade(path, []).exec("CREATE TABLE session_v3 (id)");
+    const follower = follow("opencode", path, opencodeSessions.sessionsIn(path, 0).at(-1));
+    expect([follower.end(), [...follower.unknown.keys()]]).toEqual([[], ["table session_v3"]]);
   });
 
   it("ends as failed on a provider's error, and changes none of OpenCode's files", () => {

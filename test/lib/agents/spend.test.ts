@@ -2,6 +2,7 @@ import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { IMPORT_FORMATS } from "../../../lib/agents/import-formats.ts";
 import { usePriceFile } from "../../../lib/capture/spend/own-prices.ts";
 import { estimateCost } from "../../../lib/capture/spend/prices.ts";
+import { budgetCost } from "../../../lib/contract/usage.ts";
 import { ofType } from "../../support/agents.ts";
 import { claude, codex, pi, rollout, START, transcript } from "../../support/records.ts";
 import {
@@ -125,6 +126,53 @@ describe("a run's tokens", () => {
     expect(imported("codex-exec", twice)).toEqual([{ unknown: TOKENS }, { unknown: TOKENS }]);
   });
 
+  const relayed = (input_tokens, { message }) => ({
+    type: "assistant",
+    message: { ...message, id: "relay", usage: { input_tokens } },
+  });
+
+  it("count a reply once when a tool's result is written in the middle of it", () => {
+    const records = [
+      claude.prompt("Go"),
+      relayed(5, claude.call("a")),
+      claude.output("a"),
+      relayed(5, claude.call("b")),
+    ];
+    expect(imported("claude-transcript", transcript(records))).toMatchObject([{ unknown: { input: 5 } }]);
+  });
+
+  it("count each of a relay's replies, also when they have the same words", () => {
+    const records = [5, 9].flatMap((input) => [claude.prompt(`Go ${input}`), relayed(input, claude.say("Done"))]);
+    expect(imported("claude-transcript", transcript(records))).toMatchObject([
+      { unknown: { input: 5 } },
+      { unknown: { input: 9 } },
+    ]);
+    expect(imported("claude-stream", [claude.init(), ...records])).toMatchObject([{ unknown: { input: 14 } }]);
+  });
+
+  it("are priced at Codex's service tier until that changes", () => {
+    const settings = (thread_settings) => ["event_msg", { type: "thread_settings_applied", thread_settings }];
+    const rows = [{ service_tier: "priority" }, {}, { service_tier: null }].flatMap((each, index) => [
+      ...[settings(each), codexRow.begin(`t${index}`), codexRow.model("gpt-5")],
+      codexRow.tokens(codexTotal(index + 1)),
+    ]);
+    expect(imported("codex-rollout", rollout(rows)).map((run) => run["gpt-5"].costUsd)).toEqual([
+      0.00036, 0.00036, 0.00018,
+    ]);
+  });
+
+  it("include what Pi's summaries and tools spend, in a session and in a stream", () => {
+    const { usage } = piSpent;
+    const tool = { ...piRow.output("c"), usage };
+    const session = [
+      ...piSession([piRow.prompt("Go"), piRow.say("", piSpent), tool]),
+      { type: "branch_summary", id: "b", usage },
+    ];
+    const stream = [...pi.start, pi.reply(piSpent), pi.reply(tool), { type: "compaction_end", result: { usage } }];
+    const expected = [{ m: { input: 200, costUsd: 1 }, unknown: { input: 100, costUsd: 0.5 } }];
+    expect([imported("pi-session", session), imported("pi", stream)]).toMatchObject([expected, expected]);
+  });
+
   it("are given while it is open, and not at all where there are none", () => {
     const path = newFolder().append("s1.jsonl", transcript([claude.prompt("Go"), claude.call("a")]));
     expect(totals([...follow("claude", path).read()])).toEqual([{}]);
@@ -139,7 +187,18 @@ describe("a price", () => {
 
   it.each([
     [{ model: SONNET }, 0.3],
-    [{ model: `us.anthropic.${SONNET}-20250929-v1:0` }, expect.closeTo(0.3, 1)],
+    [{ model: `us.anthropic.${SONNET}-20250929-v1:0` }, 0.33],
+    [{ model: `global.anthropic.${SONNET}-20250929-v1:0` }, 0.3],
+    [{ model: `arn:aws:bedrock:eu-west-1:1:inference-profile/eu.anthropic.${SONNET}-20250929-v1:0` }, 0.33],
+    [{ model: "claude-opus-4-7", tier: "fast" }, 3],
+    [{ model: "claude-opus-4-8", tier: "fast" }, 1],
+    [{ model: SONNET, tier: "fast" }, undefined],
+    [{ model: "gpt-5.4", tier: "flex" }, 0.125],
+    [{ model: "gpt-5.4-mini", tier: "priority" }, undefined],
+    [{ model: "deepseek-v4-flash-free" }, 0],
+    [{ model: "deepseek/deepseek-r1:free" }, 0],
+    [{ model: "deepseek-r1:8b" }, undefined],
+    [{ model: "deepseek-r1", provider: "ollama" }, undefined],
     [{ model: SONNET, input: 3e5 }, 1.8],
     [{ model: SONNET, cacheWrite: 1e5 }, 0.375],
     [{ model: SONNET, cacheWrite: 1e5, cacheWriteHour: 1e5 }, 0.6],
@@ -175,6 +234,21 @@ describe("a price", () => {
     withPriceFile(content);
     expect(["house", SONNET].map((model) => estimateCost({ ...request, model }))).toEqual([undefined, 0.3]);
     expect(said.mock.calls).toEqual([[expect.stringContaining(cause)]]);
+  });
+
+  it("is the user's own for a tier that has no known multiple", () => {
+    withPriceFile(JSON.stringify({ [`${SONNET}:fast`]: { input: 9, output: 9 } }));
+    expect(estimateCost({ ...request, model: SONNET, tier: "fast" })).toBe(0.9);
+  });
+
+  it("is assumed, for a budget, only where there is none", () => {
+    const tokens = { input: 3e6, cached: 1e6, cacheWrite: 1e6, output: 1e6 };
+    const models = [
+      { model: "new", ...tokens },
+      { model: "free", ...tokens, costUsd: 0 },
+      { model: "old", ...tokens, costUsd: 2 },
+    ];
+    expect(budgetCost(models)).toEqual({ costUsd: 123.5, assumedFor: ["new"] });
   });
 
   it("is not the 0 that an agent reports for a model that it does not know", () => {
