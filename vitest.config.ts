@@ -4,7 +4,7 @@ import { defineConfig } from "vitest/config";
 const SEPARATE = ["recordings", "tmux", "browser", "package", "faults", "live", "slow", "ccusage", "compat"];
 
 /** Files that replace a module, and so need a process of their own. */
-const MOCKING = ["test/lib/notifications/{names,released}.test.ts"];
+const MOCKING = ["test/lib/rules/checks/descriptor.test.ts", "test/lib/notifications/{names,released}.test.ts"];
 
 const project = (name: string, include: string[], options: object = {}) => ({
   extends: true as const,

@@ -5,6 +5,7 @@ import type { Checks } from "../../lib/contract/checks.ts";
 import type { InstanceEntry } from "../../lib/contract/feed.ts";
 import { MAX_PAGE_ROWS } from "../../lib/contract/limits.ts";
 import { duration } from "../../lib/contract/words.ts";
+import { describeChecks } from "../../lib/view/checks.ts";
 import { findConnection } from "../../recorder/connection.ts";
 import { type CheckOptions, checksFrom, secondsOption, withCheckOptions } from "../check-options.ts";
 import { idOption } from "../options.ts";
@@ -74,22 +75,11 @@ async function checksOn(client: Client, instanceId: string): Promise<Checks | un
   }
 }
 
-function checksText({ noLoop, maxCostUsd, maxSeconds, forbid = [], mustPass }: Checks = {}): string {
-  const said = [
-    noLoop === false ? "loops allowed" : "no loop",
-    maxCostUsd && `at most $${maxCostUsd}`,
-    maxSeconds && `at most ${duration(maxSeconds * 1000)}`,
-    ...forbid.map((text) => `never "${text}"`),
-    mustPass && `must pass "${mustPass}"`,
-  ];
-  return terminalText(said.filter(Boolean).join(", "));
-}
-
 function show(instances: InstanceEntry[], json: boolean | undefined): Promise<void> {
   const rows = instances.map(({ instanceId, expectRunEverySeconds: every, checks }) => [
     instanceId,
     every ? duration(every * 1000) : "-",
-    checksText(checks),
+    terminalText(describeChecks(checks)),
   ]);
   return openOutput()(json ? instances.map(jsonLine) : tableOf(["INSTANCE", "A RUN EVERY", "CHECKS"], rows));
 }

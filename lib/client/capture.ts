@@ -1,4 +1,5 @@
 import { parseJson, serialise } from "../capture/json.ts";
+import { fitChanges, mapChangesText } from "../contract/changes.ts";
 import { digest } from "../contract/digest.ts";
 import type { InputEvent } from "../contract/events.ts";
 import { MAX_NAME_CHARS, MAX_PATHS_BYTES } from "../contract/limits.ts";
@@ -37,6 +38,7 @@ export function capture<Event extends InputEvent>(event: Event, secrets: readonl
     safe.paths = paths;
     safe.pathsDropped = event.paths.length - paths.length + (event.pathsDropped ?? 0) || undefined;
   }
+  if ("changes" in event && event.changes) safe.changes = fitChanges(mapChangesText(event.changes, scrub));
   for (const field of ["labels", "links", "usage", "checks"]) {
     if (safe[field] == null) continue;
     // Subscriptions and checks match these exactly, so a password that is also a word must not change them.

@@ -1,7 +1,6 @@
 // Apart from the schemas, so that a hook can read its flags without loading zod.
 
-export const MAX_FORBIDDEN_TEXTS = 20;
-export const MAX_FORBIDDEN_CHARS = 200;
 export const MAX_COMMAND_CHARS = 500;
 export const MAX_REASON_CHARS = 500;
+export const MAX_VERIFY_DETAIL_BYTES = 1_000;
 export const MAX_EXPECTED_SECONDS = 366 * 86_400;

@@ -1,24 +1,21 @@
 import * as z from "zod";
-import { MAX_COMMAND_CHARS, MAX_FORBIDDEN_CHARS, MAX_FORBIDDEN_TEXTS } from "./check-limits.ts";
+import { CHECKS, type RegisteredCheck, type ValueOf } from "../checks/registry.ts";
 
-const text = (maxChars: number) => z.string().max(maxChars).regex(/\S/, "expected some text");
+export type CheckName = RegisteredCheck["name"];
+export type Checks = { [C in RegisteredCheck as C["name"]]?: ValueOf<C> };
+
+const schemaOf = (some: typeof CHECKS): z.ZodType<Checks, Checks> =>
+  z.strictObject(Object.fromEntries(some.map(({ name, schema }) => [name, schema(z).optional()])));
 
 /** What a run must meet. */
-export const checks = z.strictObject({
-  noLoop: z.boolean().optional().describe("On unless false"),
-  maxCostUsd: z.number().positive().optional(),
-  maxSeconds: z.number().positive().optional(),
-  forbid: z
-    .array(text(MAX_FORBIDDEN_CHARS))
-    .max(MAX_FORBIDDEN_TEXTS)
-    .optional()
-    .describe("Texts that no call's arguments may contain"),
-  mustPass: text(MAX_COMMAND_CHARS).optional().describe("A command whose last run must pass, after the last edit"),
-});
+export const checks = schemaOf(CHECKS);
 
-export const checkName = checks.keyof();
+/** The defaults of an instance. They never hold `verify`: the service must not choose what a machine runs. */
+export const defaultChecks = schemaOf(CHECKS.filter(({ flag }) => flag));
 
-export const verdict = z.object({
+export const checkName = z.enum(CHECKS.map(({ name }) => name));
+
+export const checkResult = z.object({
   check: checkName,
   result: z.enum(["met", "broken", "unobserved"]),
   detail: z.string(),
@@ -27,7 +24,7 @@ export const verdict = z.object({
 
 export const controlAction = z.enum(["stop", "allow", "deny"]);
 
-export type Checks = z.infer<typeof checks>;
-export type CheckName = z.infer<typeof checkName>;
-export type Verdict = z.infer<typeof verdict>;
+export type CheckResult = z.infer<typeof checkResult>;
 export type ControlAction = z.infer<typeof controlAction>;
+
+export { type CheckResult as Verdict, checkResult as verdict };

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { MAX_REASON_CHARS } from "./check-limits.ts";
-import { controlAction, verdict } from "./checks.ts";
+import { checkResult, controlAction } from "./checks.ts";
 import { MAX_NAME_CHARS } from "./limits.ts";
 import { runStatus } from "./terms.ts";
 
@@ -41,7 +41,7 @@ export const inbox = z.lazy(() =>
         }),
       )
       .describe("Those with no result yet, oldest first"),
-    checks: z.array(verdict),
+    checks: z.array(checkResult),
     pollAfterMs: z.int(),
   }),
 );

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { checks, controlAction } from "./checks.ts";
+import { statedChanges } from "./changes.ts";
+import { checkResult, checks, controlAction } from "./checks.ts";
 import { controlResult } from "./controls.ts";
 import { instant } from "./instant.ts";
 import { MAX_EVENT_ID_CHARS, MAX_NAME_CHARS } from "./limits.ts";
@@ -8,6 +9,8 @@ import { costSource, usageByModel } from "./usage.ts";
 
 const name = z.string().min(1).max(MAX_NAME_CHARS);
 const count = z.int().nonnegative();
+
+const sha256 = z.string().regex(/^[0-9a-f]{64}$/, "expected a SHA-256 hash, as 64 hex digits in lower case");
 
 const common = {
   id: z
@@ -64,6 +67,10 @@ export const inputEvent = z.discriminatedUnion("type", [
       .nullish(),
     callsVisible: z.boolean().nullish().describe("False if this producer cannot see the run's calls"),
     checks: checks.nullish(),
+    verifyHashes: z
+      .object({ met: sha256, broken: sha256, unobserved: sha256 })
+      .nullish()
+      .describe("With `checks.verify`: the hash of the token that a `verify_result` needs, for each result"),
     controls: z.array(controlAction).max(3).nullish().describe("What this producer will act on, if it is asked"),
   }),
   z.object({
@@ -75,6 +82,7 @@ export const inputEvent = z.discriminatedUnion("type", [
     detailDropped: count.nullish(),
     links: links.nullish(),
     usage: usage.nullish(),
+    changes: statedChanges.nullish().describe("What the run changed"),
   }),
   z.object({
     type: z.literal("engine_error"),
@@ -100,6 +108,7 @@ export const inputEvent = z.discriminatedUnion("type", [
     result: z.unknown().optional(),
     resultDropped: count.nullish(),
     ok: z.boolean().nullish().describe("Null or absent when the producer saw no verdict"),
+    denied: z.boolean().nullish().describe("It was refused permission, and never ran"),
     startedAt: instant.nullish(),
     endedAt: instant.nullish(),
     durationMs: z.number().nonnegative().nullish().describe("Overrides the two times. Null says it was not measured"),
@@ -117,6 +126,15 @@ export const inputEvent = z.discriminatedUnion("type", [
     state: controlResult,
     detail: z.string().nullish(),
     detailDropped: count.nullish(),
+  }),
+  z.object({
+    type: z.literal("verify_result"),
+    ...common,
+    result: checkResult.shape.result,
+    token: name.describe("The secret whose hash the run's start gave for this result"),
+    detail: z.string(),
+    detailDropped: count.nullish(),
+    callId: name.nullish().describe("The call in which the command ran"),
   }),
   z.object({ type: z.literal("heartbeat"), ...common, engine: engineMood.nullish() }),
 ]);

@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { MAX_EXPECTED_SECONDS } from "./check-limits.ts";
-import { checks } from "./checks.ts";
+import { defaultChecks } from "./checks.ts";
 import { MAX_DECLARED_TOOLS, MAX_NAME_CHARS } from "./limits.ts";
 
 /** What an admin says of an instance. A field that is left out stays as it is, and null clears it. */
@@ -10,7 +10,7 @@ export const instancePolicy = z.strictObject({
     .max(MAX_DECLARED_TOOLS)
     .nullish()
     .describe("The tools that the instance is meant to use"),
-  checks: checks.nullish().describe("The checks of each run that does not state its own"),
+  checks: defaultChecks.nullish().describe("The checks of each run that does not state its own"),
   expectRunEverySeconds: z
     .number()
     .positive()

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { checkName, verdict } from "./checks.ts";
+import { changes } from "./changes.ts";
+import { checkName, checkResult } from "./checks.ts";
 import { engineError, pageFields } from "./feed.ts";
 import { interactive, openCall, stallReason, toolCallCounts, troubleState } from "./rows.ts";
 import { labels, links, runStatus, usage, waitReason } from "./terms.ts";
@@ -42,7 +43,7 @@ export const notification = z.lazy(() =>
       supersedes: z.string().optional().describe("The id of the run.finished that this one corrects"),
       callsVisible: z.literal(false).optional().describe("The run's route cannot see calls, so toolCalls says nothing"),
       // A feed keeps notifications from before these existed.
-      ...z.object({ ...spendFields, checks: z.array(verdict) }).partial().shape,
+      ...z.object({ ...spendFields, checks: z.array(checkResult), changes: changes.nullable() }).partial().shape,
     }),
     of("engine.error", { ...origin, ...engineError.shape }),
     of("run.stalled", {

@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { checks, controlAction, verdict } from "./checks.ts";
+import { changes } from "./changes.ts";
+import { checkResult, checks, controlAction } from "./checks.ts";
 import { control } from "./controls.ts";
 import { contentType, errorClass, labels, links, runStatus, toolKind, usage, waitReason } from "./terms.ts";
 import { timestamp } from "./time.ts";
@@ -69,8 +70,9 @@ export const row = z.lazy(() =>
       paused: z.literal(true).optional().describe("The agent has stopped for now, and its run goes on"),
       bodies: z.literal("withheld").optional().describe("Pane text that was not stored"),
       toolCallGap: z.literal(true).optional().describe("No overlap with the last snapshot: calls may be missing"),
-      check: verdict.optional().describe("On the system row of a breach"),
+      check: checkResult.optional().describe("On the system row of a breach"),
       control: control.optional().describe("On the system row of a control's request, or of its result"),
+      changes: changes.optional().describe("What the run changed, when that was reported after its end"),
       unreadable: z.literal(true).optional().describe("Stands in for a row whose stored copy is damaged"),
     }),
     z.object({
@@ -100,6 +102,7 @@ export const row = z.lazy(() =>
       linksDropped: dropped,
       usage: usage.optional(),
       usageDropped: dropped,
+      changes: changes.optional(),
     }),
     z.object({
       type: z.literal("engine_error"),
@@ -116,6 +119,7 @@ export const row = z.lazy(() =>
       type: z.literal("tool_call"),
       ...call,
       ok: z.boolean().nullable().describe("Null is not a success: no verdict was observed"),
+      denied: z.literal(true).optional().describe("It was refused permission, and never ran"),
       settled: z.enum(["observed", "synthetic", "recovered"]),
       result: z.string().nullable(),
       resultDropped: dropped,

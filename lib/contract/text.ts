@@ -1,3 +1,6 @@
+/** What the scrubber leaves in the place of a secret. */
+export const REDACTED = "[redacted]";
+
 const isLowSurrogate = (unit: number): boolean => unit >= 0xdc00 && unit <= 0xdfff;
 
 /** The first `max` characters, or one fewer where the cut would split a surrogate pair. */

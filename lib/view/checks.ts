@@ -1,29 +1,30 @@
-import type { CheckName, Verdict } from "../contract/checks.ts";
+import { CHECKS } from "../checks/registry.ts";
+import type { CheckName, CheckResult, Checks } from "../contract/checks.ts";
 
-export const CHECK_NAMES: Record<CheckName, string> = {
-  noLoop: "No loop",
-  maxCostUsd: "Cost limit",
-  maxSeconds: "Time limit",
-  forbid: "Nothing forbidden",
-  mustPass: "Must pass",
-};
+const wordingOf = (field: "title" | "breach"): Record<CheckName, string> =>
+  Object.fromEntries(CHECKS.map((check) => [check.name, check[field]])) as Record<CheckName, string>;
 
-/** What a broken one means. A check's own name, such as "No loop", would read as good news. */
-export const BREACHES: Record<CheckName, string> = {
-  noLoop: "looping",
-  maxCostUsd: "over the cost limit",
-  maxSeconds: "over the time limit",
-  forbid: "a forbidden call",
-  mustPass: "required command not passed",
-};
+export const CHECK_NAMES = wordingOf("title");
+
+/** What a broken one means. */
+export const BREACHES = wordingOf("breach");
+
+/** `no loop, at most $5`: what a run that states these is held to. */
+export const describeChecks = (checks: Checks = {}): string =>
+  CHECKS.map((check) => {
+    const value = checks[check.name] ?? check.default;
+    return value === undefined ? "" : check.describe(value);
+  })
+    .filter(Boolean)
+    .join(", ");
 
 export const WORST_FIRST = ["broken", "unobserved", "met"] as const;
 
 export const CHECK_TONES = { met: "good", broken: "bad", unobserved: "quiet" } as const;
 
-/** `1 broken, 2 met`, worst first. Empty for a run with no verdicts. */
-export function checksOf(verdicts: readonly Verdict[]): string {
-  return WORST_FIRST.map((wanted) => [verdicts.filter(({ result }) => result === wanted).length, wanted])
+/** `1 broken, 2 met`, worst first. Empty for a run with no results. */
+export function checksOf(results: readonly CheckResult[]): string {
+  return WORST_FIRST.map((wanted) => [results.filter(({ result }) => result === wanted).length, wanted])
     .filter(([count]) => count)
     .map((words) => words.join(" "))
     .join(", ");

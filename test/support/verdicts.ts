@@ -1,4 +1,5 @@
-import { Examiner, judge } from "../../lib/rules/checks/index.ts";
+import { applicable, judge } from "../../lib/rules/checks/results.ts";
+import { toolsFor } from "../../lib/rules/checks/tools.ts";
 
 export const call = (tool: string, args: unknown, more = {}) => ({
   tool,
@@ -13,14 +14,13 @@ export const edit = (text = "b", more = {}) => call("Edit", { file_path: "a.ts",
 export const times = (count: number, make) => Array.from({ length: count }, (_, index) => make(index)).flat();
 
 /** The evidence of calls that came one a second. The first has seq 2. */
-export function evidenceOf(checks, calls) {
+export function evidenceOf(checks, calls, cwd?) {
   let evidence = {};
   for (const [index, fields] of calls.entries()) {
     const at = new Date(index * 1000).toISOString();
     const place = { type: "tool_call", seq: index + 2, at, startedAt: at, endedAt: at, bodies: "stored" };
-    const examiner = new Examiner(evidence, checks);
-    examiner.note({ ...place, ...fields });
-    examiner.settle();
+    for (const { check, value } of applicable(checks))
+      check.note?.(value, evidence, { ...place, ...fields }, toolsFor(cwd));
     evidence = JSON.parse(JSON.stringify(evidence));
   }
   return evidence;
@@ -30,5 +30,7 @@ export function evidenceOf(checks, calls) {
 export function verdictsOf(checks, calls, facts = {}) {
   const end = { seq: calls.length + 2, isLost: false };
   const run = { startSeq: 1, end, durationMs: 60_000, costUsd: 1, isPriced: true, callsVisible: true, ...facts };
-  return Object.fromEntries(judge(checks, evidenceOf(checks, calls), run).map((verdict) => [verdict.check, verdict]));
+  return Object.fromEntries(
+    judge(checks, evidenceOf(checks, calls, run.cwd), run).map((verdict) => [verdict.check, verdict]),
+  );
 }

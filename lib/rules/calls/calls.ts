@@ -1,5 +1,6 @@
 import { MAX_OPEN_CALLS } from "../../contract/limits.ts";
-import { watchCall } from "../checks/watch.ts";
+import { VERIFY_SOURCE } from "../../contract/verify.ts";
+import { checkCall } from "../checks/evidence.ts";
 import type { CallInput, Disposition, Input, ResultBody, StartInput } from "../commit/input.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
 import { type CallRow, type Run, type Stored, UNKNOWN_TOOL } from "../commit/state.ts";
@@ -16,7 +17,7 @@ export function recordStart(pending: PendingCommit, input: StartInput): Disposit
   if (known?.type === "tool_call" && !known.startSeq && !pending.pointer(startKey)) {
     // Its result overtook it. The start is kept, and opens nothing.
     const where = placeOf(pending, known.runId);
-    const undeclared = known.tool === UNKNOWN_TOOL ? checkTool(pending, where, input.body.tool) : known.undeclared;
+    const undeclared = known.tool === UNKNOWN_TOOL ? checkTool(pending, where, input.body) : known.undeclared;
     const late = pending.add({ ...input.body, undeclared }, where.runId, input.at);
     pending.setPointer(startKey, late.seq);
     return noteActivity(pending, where, input, late);
@@ -24,9 +25,9 @@ export function recordStart(pending: PendingCommit, input: StartInput): Disposit
   if (known) return "duplicate";
 
   const where = place(pending, input, true);
-  const undeclared = checkTool(pending, where, input.body.tool);
+  const undeclared = checkTool(pending, where, input.body);
   const start = pending.add({ ...input.body, undeclared }, where.runId, input.at);
-  if (where.run) where.run.toolCalls.total++;
+  if (where.run) countCall(where.run, start);
   rememberCall(pending, start);
   if (!where.open) settleUnobserved(pending, start, where.run, where.run?.end?.at ?? Date.parse(start.at));
   else if (where.open.open.push(start.seq) > MAX_OPEN_CALLS) {
@@ -49,20 +50,26 @@ export function recordResult(
   const input = earlier || !laterStart ? reported : namedBy(laterStart, reported);
   const where = earlier ? placeOf(pending, earlier.runId) : place(pending, input, true);
   const receipt = reportedReceipt(pending, input, earlier, isSecondary(pending, where.runId, input));
-  if (!earlier && input.body.tool) receipt.undeclared = checkTool(pending, where, input.body.tool);
+  if (!earlier && input.body.tool)
+    receipt.undeclared = checkTool(pending, where, { ...input.body, tool: input.body.tool });
   const at = receipt.settled === "recovered" ? Date.parse(receipt.endedAt) : input.at;
   const row = pending.add(receipt, where.runId, at);
   rememberCall(pending, row);
 
   if (where.run) {
     const counts = where.run.toolCalls;
-    if (!earlier) counts.total++;
+    if (!earlier) countCall(where.run, row);
     if (receipt.supersedes) counts.unobserved--;
     if (receipt.ok === null) counts.unobserved++;
     if (receipt.ok === false) counts.failed++;
     where.run.open = where.run.open.filter((seq) => seq !== earlier?.seq);
   }
   return noteActivity(pending, where, input, row);
+}
+
+function countCall(run: Run, { source }: CallRow): void {
+  run.toolCalls.total++;
+  if (source === VERIFY_SOURCE) run.verifyCalls = (run.verifyCalls ?? 0) + 1;
 }
 
 export function settleOldest(pending: PendingCommit, run: Run, at: number): void {
@@ -76,12 +83,16 @@ function settleUnobserved(pending: PendingCommit, start: Stored<"tool_start">, r
   const receipt = pending.add(syntheticReceipt(start, at), start.runId, Math.max(at, Date.parse(start.at)));
   rememberCall(pending, receipt);
   if (run) run.toolCalls.unobserved++;
-  watchCall(pending, run, receipt);
+  checkCall(pending, run, receipt);
 }
 
-function checkTool(pending: PendingCommit, { run }: Place, tool: string): true | undefined {
+function checkTool(
+  pending: PendingCommit,
+  { run }: Place,
+  { tool, source }: { tool: string; source?: string },
+): true | undefined {
   const declared = pending.context.declaredTools;
-  if (!declared) return undefined;
+  if (!declared || source === VERIFY_SOURCE) return undefined;
   const undeclared = !declared.has(tool);
   if (run) run.toolCalls.undeclared = (run.toolCalls.undeclared ?? 0) + Number(undeclared);
   return undeclared || undefined;
@@ -93,11 +104,11 @@ function noteActivity(
   input: CallInput,
   row: CallRow,
 ): Disposition {
-  const isMined = input.body.source === "pane";
-  if (run && !isMined && !isBarred(pending, run)) run.structured = true;
+  const isAgentsOwn = input.body.source !== "pane" && input.body.source !== VERIFY_SOURCE;
+  if (run && isAgentsOwn && !isBarred(pending, run)) run.structured = true;
   // What a pane held back until the run's end, or a transcript fills in, is old news: it clears no trouble.
   const isNews = open && !(input.body.derived && pending.state.pane?.settled);
   if (isNews) observe(pending, open, isSecondary(pending, runId, input) ? "progress" : "activity", input.at);
-  watchCall(pending, run, row);
+  checkCall(pending, run, row);
   return "accepted";
 }

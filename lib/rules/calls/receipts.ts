@@ -67,6 +67,7 @@ export function reportedReceipt(
     hidden: body.hidden,
     undeclared: earlier?.undeclared,
     ok: body.ok,
+    denied: body.denied,
     result: body.result,
     resultDropped: body.resultDropped,
     outputCut: body.outputCut,

@@ -1,6 +1,6 @@
 import { recordResult, recordStart } from "../calls/calls.ts";
 import { isSecondary, matchLiveCall } from "../calls/transcript.ts";
-import { watchNote } from "../checks/watch.ts";
+import { recordVerifyResult } from "../checks/verify.ts";
 import { observe, type Signal } from "../lifecycle/activity.ts";
 import { recordControlResult } from "../lifecycle/control-replies.ts";
 import { recordRequest } from "../lifecycle/control-requests.ts";
@@ -29,6 +29,7 @@ export function apply(pending: PendingCommit, input: Input, batch: BatchIndex): 
   // These are about a run that is known, and never open one.
   if (body.type === "control_request") return recordRequest(pending, { ...input, body });
   if (body.type === "control_result") return recordControlResult(pending, { ...input, body });
+  if (body.type === "verify_result") return recordVerifyResult(pending, { ...input, body });
 
   for (const run of startsRun(pending, input) ? displacedRuns(pending, startOf(pending, input)) : []) {
     loseRun(pending, run, "Another run started before this one ended", input.at);
@@ -74,7 +75,7 @@ function recordText(pending: PendingCommit, input: Input<Body<Stored<"brain">>>)
   const { type } = input.body;
   const { runId, run, open } = place(pending, input, type === "brain" || type === "command");
   const row = pending.add(input.body, runId, input.at);
-  if (run) watchNote(run, row);
+  if (run?.seen && row.droppedEvents) run.seen.gap ??= row.seq;
   const spoke: Signal = isSecondary(pending, runId, input) ? "progress" : "activity";
   const isAnswer = type === "command" || (input.body.endsWait && open?.waiting);
   if (open) observe(pending, open, type === "chat_assistant" ? spoke : isAnswer ? "command" : "alive", input.at);

@@ -1,3 +1,4 @@
+import type { CheckResult } from "../../contract/checks.ts";
 import type { Control, ControlRequest } from "../../contract/controls.ts";
 import type { EngineMood } from "../../contract/terms.ts";
 import type { ModelUsage } from "../lifecycle/spend.ts";
@@ -30,12 +31,20 @@ export interface ResultReport {
   source?: string;
 }
 
+export interface VerifyReport extends Pick<CheckResult, "result" | "detail"> {
+  type: "verify_result";
+  tokenHash: string;
+  callId?: string;
+  source?: string;
+}
+
 export type InputBody =
   | Body<Stored<"brain" | "run_start" | "run_end" | "engine_error" | "waiting" | "tool_start">>
   | ResultBody
   | UsageBody
   | RequestBody
   | ResultReport
+  | VerifyReport
   | { type: "heartbeat"; engine?: EngineMood; source?: string }
   /** The service's own look at the clock. */
   | { type: "deadline"; heartbeat?: Heartbeat; source?: undefined };
@@ -64,7 +73,9 @@ export interface BatchIndex {
 }
 
 export function indexBatch(inputs: readonly Input[]): BatchIndex {
-  const calls = inputs.filter((input): input is CallInput => "callId" in input.body);
+  const calls = inputs.filter(
+    (input): input is CallInput => input.body.type === "tool_start" || input.body.type === "tool_call",
+  );
   const keyOf = ({ runId, body }: CallInput): string => JSON.stringify([runId, body.callId]);
   const starts = calls.filter((call): call is StartInput => call.body.type === "tool_start");
   const firstStarts = new Map(starts.reverse().map((start) => [keyOf(start), start]));

@@ -2,7 +2,6 @@ import type { Checks } from "../../contract/checks.ts";
 import { digest } from "../../contract/digest.ts";
 import { jsonBytes } from "../../contract/text.ts";
 import { iso } from "../../contract/time.ts";
-import type { Examiner } from "../checks/examiner.ts";
 import {
   type Body,
   type CallRow,
@@ -64,8 +63,6 @@ export class PendingCommit {
   readonly ids = new Set<string>();
   /** Small facts, each pointing at a row: where a run starts, what a call's current row is. */
   readonly pointers = new Map<string, number>();
-  /** One for each run whose calls this step has shown to its checks. */
-  readonly examiners = new Map<Run, Examiner>();
   /** The earlier runs that this step has looked at or retired. */
   private readonly earlier = new Map<string, Run>();
   private readonly createdAt: string;
@@ -95,7 +92,6 @@ export class PendingCommit {
 
   add<B extends Body>(body: B, runId: string | null, at = this.now): B & StoredRow {
     const { lastSeq, createdAt } = this;
-    // With Object.assign, V8 would hold a row of this many members as a hash table, which is slower to read and write out.
     const row = { seq: lastSeq + 1, type: body.type, runId, at: iso(at), createdAt, ...(body as object) } as B &
       StoredRow;
     this.rows.push(row);

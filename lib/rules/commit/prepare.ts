@@ -1,5 +1,6 @@
 import { crc32 } from "node:zlib";
-import { MAX_REASON_CHARS } from "../../contract/check-limits.ts";
+import { fitChanges, mapChangesText } from "../../contract/changes.ts";
+import { MAX_REASON_CHARS, MAX_VERIFY_DETAIL_BYTES } from "../../contract/check-limits.ts";
 import { classifyError } from "../../contract/error-class.ts";
 import type { ParsedEvent } from "../../contract/events.ts";
 import {
@@ -9,11 +10,12 @@ import {
   MAX_NOTE_CHARS,
   MAX_PATHS_BYTES,
 } from "../../contract/limits.ts";
-import { firstChars, itemsWithin, lastChars } from "../../contract/text.ts";
+import { firstBytes, firstChars, itemsWithin, lastChars } from "../../contract/text.ts";
 import { iso } from "../../contract/time.ts";
+import { hashOfToken } from "../../contract/verify.ts";
 import type { Sanitiser } from "../../scrub/sanitise.ts";
 import { argsDigest } from "../calls/live-calls.ts";
-import { scrubbedChecks } from "../checks/index.ts";
+import { scrubbedChecks } from "../checks/results.ts";
 import type { ModelUsage } from "../lifecycle/spend.ts";
 import { maskPane } from "../pane/index.ts";
 import type { Input, InputBody } from "./input.ts";
@@ -48,6 +50,8 @@ export function prepare(event: ParsedEvent, options: PrepareOptions, fallbackIde
 
 /** A tool event with no id needs no identity: the call that it names says whether it is news. */
 function identityOf(event: ParsedEvent, fallback: readonly unknown[] | undefined): readonly unknown[] | undefined {
+  // Its token says whether it is new. An id could be used up in advance, to make the real result a duplicate.
+  if (event.type === "verify_result") return undefined;
   if (event.id) return ["id", event.id];
   return "callId" in event ? undefined : fallback;
 }
@@ -66,6 +70,7 @@ function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions)
       const terms = {
         checks: event.checks ? scrubbedChecks(event.checks, clean) : undefined,
         controls: event.controls ?? undefined,
+        hidden: event.verifyHashes ? { verifyHashes: event.verifyHashes } : undefined,
       };
       return {
         type: event.type,
@@ -86,7 +91,9 @@ function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions)
       const [usage, usageDropped] = event.usage ? clean.usage(event.usage) : [];
       const { type, status } = event;
       const inferred = event.inferred || status === "lost" || undefined;
-      return { type, status, inferred, detail, detailDropped, links, linksDropped, usage, usageDropped };
+      const scrub = (text: string): string => clean.text(text, Infinity)[0];
+      const changes = event.changes ? fitChanges(mapChangesText(event.changes, scrub)) : undefined;
+      return { type, status, inferred, detail, detailDropped, links, linksDropped, usage, usageDropped, changes };
     }
     case "engine_error": {
       const [message, messageDropped] = clean.text(event.message, MAX_NOTE_CHARS, event.messageDropped);
@@ -106,6 +113,13 @@ function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions)
       const { type, controlId, state } = event;
       return { type, controlId, state, detail: detail ? detail + (dropped ? "…" : "") : undefined };
     }
+    case "verify_result": {
+      const [whole, dropped] = clean.text(event.detail, Infinity, event.detailDropped);
+      const kept = firstBytes(whole, MAX_VERIFY_DETAIL_BYTES);
+      const detail = kept + (dropped || kept !== whole ? "…" : "");
+      const { type, result, token, callId } = event;
+      return { type, result, detail, tokenHash: hashOfToken(token), callId: clean.name(callId) };
+    }
     case "tool_start":
       return { type: event.type, ...callFields(event, clean, storeBodies), tool: clean.name(event.tool) };
     case "tool_call": {
@@ -117,6 +131,7 @@ function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions)
         ...call,
         tool: clean.name(event.tool),
         ok: event.ok ?? null,
+        denied: event.denied || undefined,
         result,
         resultDropped,
         hidden: resultDropped && !event.resultDropped ? { resultTail: tailOf(event.result) } : call.hidden,

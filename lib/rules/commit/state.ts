@@ -1,8 +1,10 @@
+import type { Finding } from "../../checks/check.ts";
+import type { Changes } from "../../contract/changes.ts";
 import type { CheckName, Checks, ControlAction } from "../../contract/checks.ts";
 import type { NotificationOf, RunNotification } from "../../contract/notifications.ts";
 import type { Row, RowOf, RowType, ToolCallCounts } from "../../contract/rows.ts";
 import type { EngineMood, Labels, RunStatus, WaitReason } from "../../contract/terms.ts";
-import type { Evidence } from "../checks/evidence.ts";
+import type { ByResult } from "../../contract/verify.ts";
 import type { ModelUsage } from "../lifecycle/spend.ts";
 import type { PaneCursor } from "../pane/index.ts";
 
@@ -50,10 +52,27 @@ export interface Run {
   /** It has checks other than the default. */
   stated?: true;
   maxMs?: number;
+  /** Kept until the `verify_result` that one of them proves has come. */
+  verifyHashes?: ByResult;
+  verified?: Finding;
+  /** How many of its calls are the wrapper's own runs of the `verify` command. */
+  verifyCalls?: number;
+  /** The row that says what it changed. */
+  changes?: { seq: number; source: Changes["source"] };
   /** The row of each breach. */
   breaches?: Partial<Record<CheckName, number>>;
   /** What its producer will act on, the requests that have no result yet, and the last wait that was answered. */
   control?: { actions: ControlAction[]; stop?: number; answers?: number[]; answered?: number };
+}
+
+/** Each check adds keys of its own to these. */
+export interface Evidence {
+  /** A row near which calls may be missing from the log. */
+  gap?: number;
+  /** The same, but only if the run's calls come from its pane. */
+  paneGap?: number;
+  /** Its recovered calls have broken a check only in the order in which they arrived. */
+  shuffled?: true;
 }
 
 export interface PaneState {
@@ -110,6 +129,8 @@ export interface Hidden {
   resultTail?: number;
   /** The key that started a run. */
   keyId?: string;
+  /** Only on a start that has yet to be stored. The run's state keeps them. */
+  verifyHashes?: ByResult;
 }
 
 export type StoredRow = Row & { hidden?: Hidden };

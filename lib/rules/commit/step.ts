@@ -1,5 +1,6 @@
 import type { EngineMood } from "../../contract/terms.ts";
 import { noteWitnesses } from "../calls/transcript.ts";
+import { checkTimeLimit } from "../lifecycle/deadlines.ts";
 import { recordVersion } from "../lifecycle/outline.ts";
 import { isBarred } from "../lifecycle/run-slots.ts";
 import { minePane } from "../pane/snapshots.ts";
@@ -63,7 +64,6 @@ export function step(history: History, inputs: readonly Input[], context: StepCo
     attempt(() => minePane(pending));
   }
 
-  for (const examiner of pending.examiners.values()) examiner.settle();
   noteRuns(result, history.lastSeq + 1);
   const added = pending.rows.length + pending.ids.size + pending.pointers.size;
   result.changesLog = added > 0 || pending.changesState;
@@ -99,6 +99,9 @@ function take(result: Step, input: Input, batch: BatchIndex): Disposition {
     const run = openRunOf(pending.state);
     if (run && run.id === (input.runId ?? run.id) && !isBarred(pending, run))
       result.heartbeat = { runId: run.id, engine: body.engine };
-  } else if (identity && body.type !== "usage") pending.addId(identity);
+    return disposition;
+  }
+  if (body.type !== "deadline" && disposition === "accepted") checkTimeLimit(pending, input);
+  if (identity && body.type !== "usage") pending.addId(identity);
   return disposition;
 }

@@ -1,12 +1,20 @@
 import { iso } from "../../contract/time.ts";
 import { listedOpenSeqs, listOpenCalls } from "../calls/open-calls.ts";
-import { reportBreaches } from "../checks/watch.ts";
+import { reportBreaches } from "../checks/evidence.ts";
+import type { Input } from "../commit/input.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
 import { type Heartbeat, openRunsOf, type Run } from "../commit/state.ts";
 import { loseRun } from "./ending.ts";
 import { releaseHeld } from "./errors-and-waits.ts";
-import { heartbeatOf, lostAt, runStateOf } from "./liveness.ts";
+import { heartbeatOf, lostAt, overdueAt, runStateOf } from "./liveness.ts";
 import { announce } from "./notices.ts";
+import { currentRun } from "./run-slots.ts";
+
+/** An event shows that its run was still open at the event's own time, however late it arrives. */
+export function checkTimeLimit(pending: PendingCommit, { runId, at = pending.now }: Input): void {
+  const run = runId === undefined ? currentRun(pending) : pending.seated(runId);
+  if (run?.maxMs && !run.end) reportBreaches(pending, run, at);
+}
 
 /** Acts on silence. It goes through the log like any event, so it cannot outrun a real end. */
 export function checkDeadlines(pending: PendingCommit, heartbeat: Heartbeat | undefined): void {
@@ -20,7 +28,7 @@ function checkRun(pending: PendingCommit, run: Run, heartbeat: Heartbeat | undef
     loseRun(pending, run, `Nothing was heard from the run after ${iso(lastHeard)}`);
     return;
   }
-  reportBreaches(pending, run);
+  if (pending.now >= overdueAt(run)) reportBreaches(pending, run, pending.now);
   if (run.held && pending.now >= run.held.until) releaseHeld(pending, run);
 
   const state = runStateOf(run, watch);

@@ -1,9 +1,10 @@
+import { type Changes, fitChanges, MAX_BRIEF_CHANGES_BYTES } from "../../contract/changes.ts";
 import { MAX_NOTE_CHARS } from "../../contract/limits.ts";
 import { firstChars } from "../../contract/text.ts";
 import { iso } from "../../contract/time.ts";
 import { settleOldest } from "../calls/calls.ts";
-import { verdictsOf } from "../checks/stated.ts";
-import { reportBreaches } from "../checks/watch.ts";
+import { reportBreaches } from "../checks/evidence.ts";
+import { checkResultsOf } from "../checks/results.ts";
 import type { Disposition, Input } from "../commit/input.ts";
 import { keepAsNote } from "../commit/kept.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
@@ -25,11 +26,22 @@ const runEndedBy = (pending: PendingCommit, input: Input): Run =>
 /** What was observed outranks what was inferred, whichever came first. Otherwise the first ending stands. */
 const decides = (run: Run, inferred: boolean | undefined): boolean => !run.end || (isInferred(run) && !inferred);
 
+/** Git's account of a run's changes outranks that of its receipts. Otherwise the first stands. */
+const improves = ({ changes: known }: Run, changes: Changes | undefined): changes is Changes =>
+  changes !== undefined && (!known || (known.source === "receipts" && changes.source === "git"));
+
 export function recordRunEnd(pending: PendingCommit, input: Input<EndBody>): Disposition {
   const run = runEndedBy(pending, input);
   if (!decides(run, input.body.inferred)) {
-    if (run.end?.status === input.body.status) return "duplicate";
-    return keepAsNote(pending, input, run.id, `The run had already ended as ${run.end?.status}`);
+    const { changes, ...body } = input.body;
+    const isNews = improves(run, changes);
+    if (isNews) {
+      const content = "What the run changed was reported after its end.";
+      const row = pending.add({ type: "system", source: body.source, content, changes }, run.id, input.at);
+      run.changes = { seq: row.seq, source: changes.source };
+    }
+    if (run.end?.status === body.status) return isNews ? "accepted" : "duplicate";
+    return keepAsNote(pending, { ...input, body }, run.id, `The run had already ended as ${run.end?.status}`);
   }
   settleRun(pending, run, input.at);
   endRun(pending, run, input.body, input.at);
@@ -69,9 +81,13 @@ function settleRun(pending: PendingCommit, run: Run, at = pending.now): void {
 function endRun(pending: PendingCommit, run: Run, body: EndBody, at = pending.now): void {
   const { status, inferred } = body;
   const guess = run.end;
-  reportBreaches(pending, run, { seq: pending.lastSeq + 1, at, status });
+  reportBreaches(pending, run, at, { seq: pending.lastSeq + 1, at, status });
   const row = pending.add({ ...body, supersedes: guess?.seq }, run.id, at);
   run.end = { seq: row.seq, at, status, inferred };
+  // An observed end saw more of the run than a guessed one, so its changes also replace those of the same source.
+  if (body.changes && (body.changes.source === run.changes?.source || improves(run, body.changes))) {
+    run.changes = { seq: row.seq, source: body.changes.source };
+  }
   for (const field of ["waiting", "stall", "spells", "held"] as const) delete run[field];
   // The error that a lost run last showed did not stop it, if it went on to succeed.
   if (guess && status === "succeeded") delete run.error;
@@ -79,6 +95,7 @@ function endRun(pending: PendingCommit, run: Run, body: EndBody, at = pending.no
   if (guess?.status === status && !guess.unannounced) return;
 
   const [detail, detailChars] = brief(body.detail);
+  const changes = run.changes && pending.row<Stored<"run_end" | "system">>(run.changes.seq).changes;
   const isAnnounced = announce(pending, "run.finished", row, {
     status,
     inferred,
@@ -91,7 +108,8 @@ function endRun(pending: PendingCommit, run: Run, body: EndBody, at = pending.no
     toolCalls: { ...run.toolCalls },
     callsVisible: callsVisibleOf(run),
     ...spendOf(run.usage),
-    checks: verdictsOf(run, pending.row(run.startSeq)),
+    checks: checkResultsOf(run, pending.row(run.startSeq)),
+    changes: changes ? fitChanges(changes, MAX_BRIEF_CHANGES_BYTES) : null,
     links: body.links ?? null,
     usage: body.usage ?? null,
     error: run.error ? briefError(pending.row(run.error.seq)) : null,

@@ -3,6 +3,8 @@ import type { Heartbeat, Run, Thresholds } from "../commit/state.ts";
 
 /** How many times longer a run may go without progress while a call is open. */
 const OPEN_CALL_PATIENCE = 4;
+/** How long after a late event the rest of its backlog may take to arrive. */
+const CATCH_UP_MS = 60_000;
 
 /** What is known of a run's producer, and the rules to judge it by. */
 export interface Watch {
@@ -29,6 +31,16 @@ const offlineAt = (run: Run, watch: Watch): number =>
 export const lostAt = (run: Run, watch: Watch): number =>
   Math.max(lastHeardAt(run, watch), run.waiting?.until ?? 0) + watch.thresholds.lostAfterMs;
 
+/**
+ * When the service's clock may break a run's time limit. If events from inside the limit are still arriving after it,
+ * as from a spool, the run's end may be among them, so the run must first fall silent.
+ */
+export function overdueAt({ maxMs, breaches, startedAt, lastEventAt }: Run): number {
+  if (!maxMs || breaches?.maxSeconds) return Infinity;
+  const limit = Math.floor(startedAt + maxMs) + 1;
+  return lastEventAt < limit ? limit : lastEventAt + CATCH_UP_MS;
+}
+
 export function runStateOf(run: Run | undefined, watch: Watch): RunState {
   if (!run) return "idle";
   if (run.end) return "ended";
@@ -45,8 +57,7 @@ export function runStateOf(run: Run | undefined, watch: Watch): RunState {
  */
 export function nextCheckAt(run: Run, watch: Watch): number {
   const { now, thresholds } = watch;
-  const overdue = run.maxMs && !run.breaches?.maxSeconds ? Math.floor(run.startedAt + run.maxMs) + 1 : Infinity;
-  const latest = Math.min(lostAt(run, watch), now + thresholds.lostAfterMs, overdue);
+  const latest = Math.min(lostAt(run, watch), now + thresholds.lostAfterMs, overdueAt(run));
   if (run.error || run.waiting || run.stall) return Math.min(latest, run.held?.until ?? Infinity);
   const progressDue = run.lastProgressAt + stallAfterMs(run, watch);
   // An open call stretches the deadline, but its result would shorten it again.

@@ -23,7 +23,8 @@ export function outlineOf(
 }
 
 /** False for a run whose route cannot see calls, until it sees one after all. */
-export const callsVisibleOf = (run: Run): false | undefined => (run.blind && !run.toolCalls.total ? false : undefined);
+export const callsVisibleOf = (run: Run): false | undefined =>
+  run.blind && run.toolCalls.total === (run.verifyCalls ?? 0) ? false : undefined;
 
 /** Null for an open run, and for one that only its own end opened, which was never seen to start. */
 export function durationOf({ startedAt, end }: Run, start: Start): number | null {

@@ -1,7 +1,8 @@
 import { digest } from "../../contract/digest.ts";
 import { MAX_LABELS_BYTES, MAX_NOTE_CHARS, RECORD_TEXT_CHARS } from "../../contract/limits.ts";
 import { firstChars, itemsWithin } from "../../contract/text.ts";
-import { addChecks, beginChecks } from "../checks/watch.ts";
+import { addChecks, beginChecks } from "../checks/evidence.ts";
+import { acceptVerifier } from "../checks/verify.ts";
 import type { Disposition, Input } from "../commit/input.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
 import type { Body, Run, Stored } from "../commit/state.ts";
@@ -86,7 +87,8 @@ function supplement(pending: PendingCommit, run: Run, { body, at = run.startedAt
     noteStart(pending, at);
   }
   optIn(pending, run, body.controls);
-  addChecks(pending, run, body.checks);
+  acceptVerifier(pending, run, body);
+  addChecks(pending, run, body.checks, at);
 }
 
 const stallAfterMs = (body: StartBody): number | undefined => body.stallAfterSeconds && body.stallAfterSeconds * 1000;
@@ -129,6 +131,7 @@ function openRun(pending: PendingCommit, body: StartBody, runId: string | undefi
   pending.setPointer(["run", run.id], row.seq);
   seat(pending, run);
   beginChecks(pending, run);
+  acceptVerifier(pending, run, body);
   optIn(pending, run, body.controls);
   const [objective, objectiveChars] = brief(body.objective);
   announce(pending, "run.started", row, { objective, objectiveChars });

@@ -1,5 +1,5 @@
 import { MAX_MODELS } from "../../contract/limits.ts";
-import { reportBreaches } from "../checks/watch.ts";
+import { reportBreaches } from "../checks/evidence.ts";
 import type { Disposition, Input, UsageBody } from "../commit/input.ts";
 import { keepAsNote } from "../commit/kept.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
@@ -19,6 +19,6 @@ export function recordUsage(pending: PendingCommit, input: Input<UsageBody>): Di
   run.usage = merged;
   pending.count(input.body.models);
   if (open) observe(pending, open, "alive");
-  reportBreaches(pending, run, run.end, input.at);
+  reportBreaches(pending, run, input.at ?? pending.now);
   return "accepted";
 }

@@ -76,7 +76,7 @@ describe("a breach", () => {
     const session = await sessionOf(opened({ maxCostUsd: 5, mustPass: "make" }), ran("t", "make"), spent(1), runEnd());
     expect(await resultsOf(session)).toEqual({ noLoop: "met", maxCostUsd: "met", mustPass: "met" });
     await session.append(runStart());
-    await session.append({ ...spent(9), runId: "r" }, result("e", { tool: "Edit", args: {}, runId: "r" }));
+    await session.append({ ...spent(9), runId: "r" }, result("e", { tool: "Edit", args: { path: "a.c" }, runId: "r" }));
     expect((await told(session, "check.broken")).map(({ data }) => data.check)).toEqual(["maxCostUsd", "mustPass"]);
   });
 

@@ -1,0 +1,33 @@
+// A pass says little if the run first took tests away, or changed what the command runs.
+import type { ShellStep } from "../script.ts";
+import type { FileWrite } from "./writes.ts";
+
+const TEST_FILE = /(?:^|[/._-])(?:tests?|specs?|__tests__|__snapshots__)(?:$|[/._-])|(?:Tests?|Spec)\.\w+$/;
+const RUNNER_SETTINGS =
+  /(?:^|\/)(?:package\.json|\.npmrc|(?:GNU)?[Mm]akefile|[Jj]ustfile|Rakefile|conftest\.py|pyproject\.toml|setup\.cfg|(?:pytest|tox)\.ini|Cargo\.toml|pom\.xml|build\.gradle(?:\.kts)?|\.mocharc[.\w]*|(?:jest|vitest|playwright)\.config\.\w+)$/;
+const LOG_FILE = /\.(?:log|txt|out)$/;
+/** Commands that edit whichever files their arguments or their input name, as opposed to running those files. */
+const SCRIPTED_EDIT =
+  /^(?:(?:python[\d.]*|node|perl|ruby|php|bun|deno)(?: -\S+)* (?:-[a-z]*[cepr]|--eval|eval|-)(?: |$)|(?:python[\d.]*|node|(?:ba|z)?sh)$|(?:xargs|find|sed|awk|ed|git|rm|mv|cp|ln|dd|truncate|chmod|patch|apply_patch|eval|sudo)(?: |$))/;
+const EDITS_SCRIPTS = /^(?:npm|pnpm|yarn) (?:pkg (?:set|delete)|set-script|(?:config )?set)\b/;
+
+export const isLogFile = (path: string | undefined): boolean => LOG_FILE.test(path ?? "");
+
+/** Whether a file says what the wanted command runs: a runner's settings, or a script that the command names. */
+const isSettings = (path: string, wanted: readonly ShellStep[]): boolean =>
+  RUNNER_SETTINGS.test(path) ||
+  wanted.some(({ words }) =>
+    words.some((word) => /\.sh$|^\.\/\w/.test(word) && `/${path}`.endsWith(word.replace(/^(?:\.\/)?/, "/"))),
+  );
+
+/** `path` is the file's path from the run's folder, so that the names of the folders above it do not count. */
+export const weakensTests = ({ onlyAdds }: FileWrite, path: string, wanted: readonly ShellStep[]): boolean =>
+  isSettings(path, wanted) || (!onlyAdds && TEST_FILE.test(path) && !isLogFile(path));
+
+/** For a step whose files are not known. `text` is the rest of its call, where a pipe or a here-document may name them. */
+export function mayWeakenTests({ words }: ShellStep, text: string, wanted: readonly ShellStep[]): boolean {
+  const line = words.join(" ");
+  if (EDITS_SCRIPTS.test(line)) return true;
+  const named = SCRIPTED_EDIT.test(line) ? (text.match(/[\w./-]+/g) ?? []) : [];
+  return named.some((path) => weakensTests({ path, onlyAdds: false }, path, wanted));
+}
