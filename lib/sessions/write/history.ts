@@ -1,3 +1,5 @@
+import { LRUCache } from "lru-cache";
+import { jsonBytes } from "../../contract/text.ts";
 import type { History, NotLoaded } from "../../rules/commit/pending-commit.ts";
 import { type CallRow, isCallRow, type Run, type SessionState, type StoredRow } from "../../rules/commit/state.ts";
 import { loadEarlierRun } from "../../store/log/earlier-runs.ts";
@@ -8,8 +10,29 @@ import type { Table } from "../../store/table/table.ts";
 /** How far into a run a transcript's calls are looked for by their arguments. */
 const MAX_MATCHED_ROWS = 50_000;
 
-/** The calls of runs, by their start, and the last seq that was searched for them. One request's commits share it. */
-export type KnownCalls = Map<number, { calls: CallRow[]; through: number }>;
+const CACHED_CALL_BYTES = 32 * 1024 * 1024;
+
+/** A run's calls, as far as the log has been searched for them. */
+interface RunCalls {
+  calls: CallRow[];
+  bytes: number;
+  /** The last seq that was searched. */
+  through: number;
+  /** The search reached the next run or its limit, so there is no more to read. */
+  isDone?: boolean;
+}
+
+/** By the seq of each run's start. One request's commits share it, even where a run is too large for the cache. */
+export type KnownCalls = Map<number, RunCalls>;
+
+/** Rows never change, so the next request reads on from where this one stopped, and not from the run's start. */
+const callCaches = new WeakMap<SessionLog, LRUCache<string, RunCalls>>();
+
+function callCacheOf(log: SessionLog): LRUCache<string, RunCalls> {
+  const cache = callCaches.get(log) ?? new LRUCache<string, RunCalls>({ max: 500, maxSize: CACHED_CALL_BYTES });
+  callCaches.set(log, cache);
+  return cache;
+}
 
 /** A session's log as the pure step sees it, holding the earlier rows that the step has asked for. */
 export class LoadedHistory implements History {
@@ -64,17 +87,24 @@ export class LoadedHistory implements History {
   }
 
   private async loadCalls(head: SessionCommit, startSeq: number): Promise<void> {
-    const { calls, through } = this.known.get(startSeq) ?? { calls: [], through: startSeq };
-    let last = through;
+    const [cache, key] = [callCacheOf(this.log), `${head.pk}#${startSeq}`];
+    const found = { ...(this.known.get(startSeq) ?? cache.get(key) ?? { calls: [], bytes: 1, through: startSeq }) };
+    const added: CallRow[] = [];
     // A backfill's runs can lie among the last run's rows.
     const isLast = this.state?.run?.startSeq === startSeq;
-    for await (const row of this.log.forward(head, through + 1, MAX_MATCHED_ROWS)) {
-      if ((row.type === "run_start" && !isLast) || row.seq - startSeq > MAX_MATCHED_ROWS) break;
-      if (isCallRow(row)) calls.push(row);
-      last = row.seq;
+    for await (const row of found.isDone && !isLast
+      ? []
+      : this.log.forward(head, found.through + 1, MAX_MATCHED_ROWS)) {
+      found.isDone = (row.type === "run_start" && !isLast) || row.seq - startSeq > MAX_MATCHED_ROWS;
+      if (found.isDone) break;
+      if (isCallRow(row)) added.push(row);
+      found.through = row.seq;
     }
-    this.known.set(startSeq, { calls, through: last });
-    for (const row of calls) this.rows.set(row.seq, row);
-    this.callsByRun.set(startSeq, calls);
+    found.calls = found.calls.concat(added);
+    found.bytes += jsonBytes(added);
+    this.known.set(startSeq, found);
+    cache.set(key, found, { size: found.bytes });
+    for (const row of found.calls) this.rows.set(row.seq, row);
+    this.callsByRun.set(startSeq, found.calls);
   }
 }
