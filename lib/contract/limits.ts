@@ -3,6 +3,9 @@
 export const MAX_REQUEST_EVENTS = 1_000;
 export const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
 export const MAX_JSON_DEPTH = 64;
+/** JSON values that are each validated: in one event or any other body, and in all the events of a request. */
+export const MAX_VALUES = 10_000;
+export const MAX_REQUEST_VALUES = 250_000;
 
 export const MAX_EVENT_ID_CHARS = 512;
 /** `runId`, `callId`, `parentCallId` and `tool`. */

@@ -1,6 +1,6 @@
-import { isTooDeep, TOO_DEEP } from "../../contract/depth.ts";
+import { countValues, isTooDeep, TOO_DEEP, TOO_WIDE } from "../../contract/depth.ts";
 import { inputEvent, type ParsedEvent, type Rejection } from "../../contract/events.ts";
-import { MAX_CONTENT_CHARS, MAX_REQUEST_EVENTS } from "../../contract/limits.ts";
+import { MAX_CONTENT_CHARS, MAX_REQUEST_EVENTS, MAX_REQUEST_VALUES, MAX_VALUES } from "../../contract/limits.ts";
 import { describeIssues, Problem } from "../../contract/problem.ts";
 import { contentType } from "../../contract/terms.ts";
 import { firstChars, lastChars } from "../../contract/text.ts";
@@ -10,6 +10,10 @@ import { scrub } from "../../scrub/scrub.ts";
 const INPUT_TYPES: readonly unknown[] = inputEvent.options.flatMap(({ shape }) =>
   "value" in shape.type ? [shape.type.value] : contentType.options,
 );
+
+/** The fields whose members are validated one by one. In those that hold only texts, a string is never at fault. */
+const TEXT_COLLECTIONS = ["labels", "links", "paths"];
+const OTHER_COLLECTIONS = ["checks", "controls", "models", "changes"];
 
 export interface Checked {
   /** `index` is the event's place in the request. One without it was added by the route, and is not counted. */
@@ -24,10 +28,11 @@ export function checkEvents(submitted: readonly unknown[]): Checked {
     throw new Problem(413, "too_many_events", detail);
   }
   const checked: Checked = { events: [], rejected: [] };
+  const budget = { values: MAX_REQUEST_VALUES };
   submitted.forEach((candidate, index) => {
-    const verdict = checkEvent(candidate);
-    if ("code" in verdict) checked.rejected.push({ index, ...verdict });
-    else checked.events.push({ event: verdict, index });
+    const outcome = checkEvent(candidate, budget);
+    if ("code" in outcome) checked.rejected.push({ index, ...outcome });
+    else checked.events.push({ event: outcome, index });
   });
   checkPanes(checked);
   return checked;
@@ -42,7 +47,7 @@ function checkPanes({ events }: Checked): void {
   throw new Problem(413, "too_many_events", detail);
 }
 
-function checkEvent(candidate: unknown): ParsedEvent | Omit<Rejection, "index"> {
+function checkEvent(candidate: unknown, budget: { values: number }): ParsedEvent | Omit<Rejection, "index"> {
   if (isTooDeep(candidate)) return { code: "too_deep", message: TOO_DEEP };
   if (typeof candidate !== "object" || candidate === null || Array.isArray(candidate)) {
     return { code: "invalid_event", message: "An event is a JSON object with a type." };
@@ -52,8 +57,27 @@ function checkEvent(candidate: unknown): ParsedEvent | Omit<Rejection, "index"> 
     const given = firstChars(scrub(JSON.stringify(fields.type) ?? "nothing"), 60);
     return { code: "unknown_type", message: `type: got ${given}; expected one of ${INPUT_TYPES.join(", ")}` };
   }
+  const tooWide = checkWidth(fields, budget);
+  if (tooWide) return tooWide;
   const { data, error } = inputEvent.safeParse(withExportedColumns(fields));
   return data ?? { code: "invalid_event", message: describeIssues(error) };
+}
+
+function checkWidth(fields: Record<string, unknown>, budget: { values: number }): Omit<Rejection, "index"> | undefined {
+  for (const field of [...TEXT_COLLECTIONS, ...OTHER_COLLECTIONS]) {
+    const isText = TEXT_COLLECTIONS.includes(field);
+    const count = countValues(fields[field], (member) => isText && typeof member === "string");
+    if (count > MAX_VALUES) {
+      return {
+        code: "invalid_event",
+        message: `${field}: ${isText ? `expected strings, and ${count} values are not` : TOO_WIDE}`,
+      };
+    }
+    budget.values -= count;
+  }
+  if (budget.values >= 0) return undefined;
+  const detail = `A request's events may have ${MAX_REQUEST_VALUES} JSON values to validate, and these have more. Split it.`;
+  throw new Problem(413, "too_many_events", detail);
 }
 
 /** A row exported from a `coding_timeline` table is identified by its seq, and dated by its creation. */
