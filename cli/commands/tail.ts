@@ -1,8 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Command, Option } from "commander";
 import { type Client, createClient, type Session } from "../../lib/client/client.ts";
-import { ApiError } from "../../lib/client/errors.ts";
-import type { Verdict } from "../../lib/contract/checks.ts";
 import type { TimelinePage } from "../../lib/contract/feed.ts";
 import { MAX_FULL_PAGE_ROWS } from "../../lib/contract/limits.ts";
 import type { Row } from "../../lib/contract/rows.ts";
@@ -89,7 +87,7 @@ async function tail(options: TailOptions): Promise<void> {
     if (!isCaughtUp || (options.follow && !status)) continue;
     if (options.follow && status) process.exitCode = EXIT_CODES[status];
     if (options.json) return;
-    await print(verdictLines(await verdictsOf(client, session, runId)));
+    if (runId !== undefined) await print(verdictLines((await client.run(session, runId)).checks));
     if (next < 0) await print([summaryOf(page)]);
     return;
   }
@@ -102,16 +100,6 @@ function giveUpAfter(ms: number): void {
     process.exit(process.exitCode ?? EXIT_TIMED_OUT);
   };
   setTimeout(giveUp, Math.min(ms, LONGEST_TIMER_MS)).unref();
-}
-
-/** An older service has no runs to read, and no verdicts. */
-async function verdictsOf(client: Client, session: Session, runId: string | undefined): Promise<Verdict[]> {
-  try {
-    return runId === undefined ? [] : (await client.run(session, runId)).checks;
-  } catch (error) {
-    if (error instanceof ApiError && error.status < 500) return [];
-    throw error;
-  }
 }
 
 /** A script may start its run and this command together, so a session that is not there yet is waited for. */

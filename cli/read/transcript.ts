@@ -3,18 +3,18 @@ import { firstChars } from "../../lib/contract/text.ts";
 import { clockTime, plural } from "../../lib/contract/words.ts";
 import {
   type CallRow,
+  type CallStatus,
+  callStatusOf,
   caveatsOf,
   headlineOf,
   lossOf,
   timingOf,
-  type Verdict,
-  verdictOf,
 } from "../../lib/view/calls.ts";
 import { type Tone, tell } from "../../lib/view/rows.ts";
 import { terminalText } from "../terminal-text.ts";
 import { paint } from "./output.ts";
 
-const MARKS: Record<Verdict, [mark: string, tone: Tone]> = {
+const MARKS: Record<CallStatus, [mark: string, tone: Tone]> = {
   ok: ["✓", "good"],
   failed: ["✗", "bad"],
   unobserved: ["?", "quiet"],
@@ -74,13 +74,13 @@ export class Transcript {
   }
 
   private call(call: CallRow, depth: number): string[] {
-    const verdict = verdictOf(call);
-    const [mark, tone] = MARKS[verdict];
+    const status = callStatusOf(call);
+    const [mark, tone] = MARKS[status];
     const receipt = call.type === "tool_call" ? call : undefined;
     const timing = receipt && timingOf(receipt);
     const notes = [
       !receipt && "started",
-      verdict === "failed" && "failed",
+      status === "failed" && "failed",
       timing && `${timing.verb} ${timing.amount}`,
       ...caveatsOf(call),
       lossOf((call.argsDropped ?? 0) + (receipt?.resultDropped ?? 0), call.inputCut ?? receipt?.outputCut),
@@ -88,13 +88,13 @@ export class Transcript {
     const about = terminalText(this.isFull ? (call.args ?? "") : headlineOf(call.args));
     const title = `${paint(tone, mark)} ${paint("plain", terminalText(call.tool))} ${about}`.trimEnd();
     // A command says why it failed at the end.
-    const lines = verdict === "failed" ? -SHOWN_LINES.failure : SHOWN_LINES.result;
+    const lines = status === "failed" ? -SHOWN_LINES.failure : SHOWN_LINES.result;
     const body = this.excerpt(receipt?.result ?? null, lines, SHOWN_LINE_CHARS.output);
     return entry(
       call,
       depth,
       title + remarks(notes),
-      verdict === "failed" ? body : body.map((line) => paint("quiet", line)),
+      status === "failed" ? body : body.map((line) => paint("quiet", line)),
     );
   }
 

@@ -4,14 +4,14 @@ import { duration, plural } from "../contract/words.ts";
 import { readable, withRealControls } from "./text.ts";
 
 export type CallRow = RowOf<"tool_start" | "tool_call">;
-export type Verdict = "ok" | "failed" | "unobserved" | "open";
+export type CallStatus = "ok" | "failed" | "unobserved" | "open";
 
 const MAX_HEADLINE_CHARS = 300;
 
 /** The arguments that say best what a call is about, best first. */
 const TELLING_ARGUMENTS = ["command", "cmd", "pattern", "query", "url", "file_path", "path", "description", "prompt"];
 
-export function verdictOf(call: CallRow): Verdict {
+export function callStatusOf(call: CallRow): CallStatus {
   if (call.type === "tool_start") return "open";
   return call.ok === null ? "unobserved" : call.ok ? "ok" : "failed";
 }
@@ -47,6 +47,7 @@ export function caveatsOf(call: CallRow): string[] {
   const receipt = call.type === "tool_call" ? call : undefined;
   return [
     receipt?.settled === "synthetic" ? "no result observed" : receipt?.ok === null && "no verdict observed",
+    receipt?.denied && "denied permission",
     receipt?.settled === "recovered" && "recovered",
     call.undeclared && "undeclared tool",
     call.source === "pane" && "read from the pane",
@@ -68,3 +69,5 @@ export function countsOf({ total, failed, unobserved, undeclared }: ToolCallCoun
   const notable = Object.entries({ failed, unobserved, undeclared }).filter(([, count]) => count);
   return [plural(total, "call"), ...notable.map(([name, count]) => `${count} ${name}`)].join(", ");
 }
+
+export { type CallStatus as Verdict, callStatusOf as verdictOf };

@@ -1,7 +1,7 @@
 import { inputEvent } from "../../lib/contract/events.ts";
 import { listOpenCalls } from "../../lib/rules/calls/open-calls.ts";
 import { prepare } from "../../lib/rules/commit/prepare.ts";
-import { isCallRow, openRunsOf, seatedRuns } from "../../lib/rules/commit/state.ts";
+import { isCallRow, openRunsOf, runsInState } from "../../lib/rules/commit/state.ts";
 import { step } from "../../lib/rules/commit/step.ts";
 import { nextCheckAt, runStateOf } from "../../lib/rules/lifecycle/liveness.ts";
 import { recordOf, shownRecord } from "../../lib/runs/record.ts";
@@ -49,7 +49,7 @@ export function pureSession({ declaredTools }: { declaredTools?: string[] } = {}
 
   const recordNow = (run) =>
     asStored(shownRecord(recordOf({}, run, { get: (seq) => log.rows[seq - 1] }, heartbeat), undefined));
-  const everyRun = () => [...log.earlier.values(), ...seatedRuns(state)];
+  const everyRun = () => [...log.earlier.values(), ...runsInState(state)];
 
   function commit({ pending, earlier, recorded }) {
     const content = asStored({ rows: pending.rows, state: pending.state, notices: pending.notices, earlier });

@@ -16,7 +16,7 @@ export function findCall(pending: PendingCommit, callId: string, runId?: string)
   return seq ? pending.row<CallRow>(seq) : undefined;
 }
 
-/** Most ids belong to one run, so a call is filed under its run only when another run takes its id. */
+/** Points a call's id at its current row. The key includes the run only once a second run has used the same id. */
 export function rememberCall(pending: PendingCommit, row: CallRow): void {
   const previous = findCall(pending, row.callId);
   if (previous && previous.runId !== row.runId) pending.setPointer(["call", row.callId, previous.runId], previous.seq);
@@ -33,7 +33,7 @@ export function knownCall(pending: PendingCommit, { runId, body }: CallInput): C
 
   const past = findCall(pending, body.callId);
   if (past?.type !== "tool_call" || body.id === undefined || body.source === "transcript") return past;
-  // Some producers count their calls from zero in each run. With an event id of its own, this may be a new call.
+  // Some producers number their calls from zero in each run, so a known call id with a new event id may be a new call.
   const differs = (own: string | null | undefined, known: string | null): boolean =>
     Boolean(own && known && own !== known);
   if (differs(body.tool, past.tool === UNKNOWN_TOOL ? null : past.tool) || differs(body.args, past.args))

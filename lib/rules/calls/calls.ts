@@ -5,8 +5,8 @@ import type { CallInput, Disposition, Input, ResultBody, StartInput } from "../c
 import type { PendingCommit } from "../commit/pending-commit.ts";
 import { type CallRow, type Run, type Stored, UNKNOWN_TOOL } from "../commit/state.ts";
 import { observe } from "../lifecycle/activity.ts";
-import { type Place, place, placeOf } from "../lifecycle/placement.ts";
-import { isBarred } from "../lifecycle/run-slots.ts";
+import { matchOf, matchRun, type RunMatch } from "../lifecycle/placement.ts";
+import { isProtected } from "../lifecycle/run-slots.ts";
 import { knownCall, rememberCall } from "./call-index.ts";
 import { namedBy, reportedReceipt, syntheticReceipt } from "./receipts.ts";
 import { isSecondary } from "./transcript.ts";
@@ -15,27 +15,27 @@ export function recordStart(pending: PendingCommit, input: StartInput): Disposit
   const known = knownCall(pending, input);
   const startKey = ["started", known?.runId, input.body.callId];
   if (known?.type === "tool_call" && !known.startSeq && !pending.pointer(startKey)) {
-    // Its result overtook it. The start is kept, and opens nothing.
-    const where = placeOf(pending, known.runId);
-    const undeclared = known.tool === UNKNOWN_TOOL ? checkTool(pending, where, input.body) : known.undeclared;
-    const late = pending.add({ ...input.body, undeclared }, where.runId, input.at);
+    // The result arrived before this start. The start is stored, but does not reopen the call.
+    const match = matchOf(pending, known.runId);
+    const undeclared = known.tool === UNKNOWN_TOOL ? checkTool(pending, match, input.body) : known.undeclared;
+    const late = pending.add({ ...input.body, undeclared }, match.runId, input.at);
     pending.setPointer(startKey, late.seq);
-    return noteActivity(pending, where, input, late);
+    return noteActivity(pending, match, input, late);
   }
   if (known) return "duplicate";
 
-  const where = place(pending, input, true);
-  const undeclared = checkTool(pending, where, input.body);
-  const start = pending.add({ ...input.body, undeclared }, where.runId, input.at);
-  if (where.run) countCall(where.run, start);
+  const match = matchRun(pending, input, true);
+  const undeclared = checkTool(pending, match, input.body);
+  const start = pending.add({ ...input.body, undeclared }, match.runId, input.at);
+  if (match.run) countCall(match.run, start);
   rememberCall(pending, start);
-  if (!where.open) settleUnobserved(pending, start, where.run, where.run?.end?.at ?? Date.parse(start.at));
-  else if (where.open.open.push(start.seq) > MAX_OPEN_CALLS) {
-    // The next start would need the next oldest, and each would cost a round.
-    pending.need(where.open.open);
-    settleOldest(pending, where.open, input.at ?? pending.now);
+  if (!match.open) settleUnobserved(pending, start, match.run, match.run?.end?.at ?? Date.parse(start.at));
+  else if (match.open.open.push(start.seq) > MAX_OPEN_CALLS) {
+    // Load all the open starts now. Otherwise each further start would cost a read of the next oldest.
+    pending.need(match.open.open);
+    settleOldest(pending, match.open, input.at ?? pending.now);
   }
-  return noteActivity(pending, where, input, start);
+  return noteActivity(pending, match, input, start);
 }
 
 /** `laterStart` is the call's start, if that is further on in the same batch. */
@@ -48,23 +48,23 @@ export function recordResult(
   if (earlier?.type === "tool_call" && earlier.settled !== "synthetic") return "duplicate";
 
   const input = earlier || !laterStart ? reported : namedBy(laterStart, reported);
-  const where = earlier ? placeOf(pending, earlier.runId) : place(pending, input, true);
-  const receipt = reportedReceipt(pending, input, earlier, isSecondary(pending, where.runId, input));
+  const match = earlier ? matchOf(pending, earlier.runId) : matchRun(pending, input, true);
+  const receipt = reportedReceipt(pending, input, earlier, isSecondary(pending, match.runId, input));
   if (!earlier && input.body.tool)
-    receipt.undeclared = checkTool(pending, where, { ...input.body, tool: input.body.tool });
+    receipt.undeclared = checkTool(pending, match, { ...input.body, tool: input.body.tool });
   const at = receipt.settled === "recovered" ? Date.parse(receipt.endedAt) : input.at;
-  const row = pending.add(receipt, where.runId, at);
+  const row = pending.add(receipt, match.runId, at);
   rememberCall(pending, row);
 
-  if (where.run) {
-    const counts = where.run.toolCalls;
-    if (!earlier) countCall(where.run, row);
+  if (match.run) {
+    const counts = match.run.toolCalls;
+    if (!earlier) countCall(match.run, row);
     if (receipt.supersedes) counts.unobserved--;
     if (receipt.ok === null) counts.unobserved++;
     if (receipt.ok === false) counts.failed++;
-    where.run.open = where.run.open.filter((seq) => seq !== earlier?.seq);
+    match.run.open = match.run.open.filter((seq) => seq !== earlier?.seq);
   }
-  return noteActivity(pending, where, input, row);
+  return noteActivity(pending, match, input, row);
 }
 
 function countCall(run: Run, { source }: CallRow): void {
@@ -88,7 +88,7 @@ function settleUnobserved(pending: PendingCommit, start: Stored<"tool_start">, r
 
 function checkTool(
   pending: PendingCommit,
-  { run }: Place,
+  { run }: RunMatch,
   { tool, source }: { tool: string; source?: string },
 ): true | undefined {
   const declared = pending.context.declaredTools;
@@ -100,13 +100,14 @@ function checkTool(
 
 function noteActivity(
   pending: PendingCommit,
-  { runId, run, open }: Place,
+  { runId, run, open }: RunMatch,
   input: CallInput,
   row: CallRow,
 ): Disposition {
   const isAgentsOwn = input.body.source !== "pane" && input.body.source !== VERIFY_SOURCE;
-  if (run && isAgentsOwn && !isBarred(pending, run)) run.structured = true;
-  // What a pane held back until the run's end, or a transcript fills in, is old news: it clears no trouble.
+  if (run && isAgentsOwn && !isProtected(pending, run)) run.structured = true;
+  // A call that a pane released at the run's end, or that a transcript filled in, happened earlier. It does not show
+  // that an error or a wait is over.
   const isNews = open && !(input.body.derived && pending.state.pane?.settled);
   if (isNews) observe(pending, open, isSecondary(pending, runId, input) ? "progress" : "activity", input.at);
   checkCall(pending, run, row);

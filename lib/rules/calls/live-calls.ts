@@ -39,7 +39,10 @@ class LiveCalls {
     this.pendingRows = pending.rows.length;
   }
 
-  /** The oldest call like this one that `isFree`. One that is not free never becomes so, and is not asked about again. */
+  /**
+   * The oldest unmatched call with the same tool and arguments. A matched call stays matched, so it is skipped for
+   * good.
+   */
   oldestLike(call: CallInput["body"], isFree: (row: CallRow) => boolean): CallRow | undefined {
     this.add(this.pending.rows.slice(this.pendingRows));
     this.pendingRows = this.pending.rows.length;

@@ -47,7 +47,7 @@ export function reportedReceipt(
   const endedAt = body.endedAt ?? input.at ?? pending.now;
   const withArgs = body.args === null && body.bodies === "stored" && earlier ? earlier : body;
 
-  // Two events that were both dated on arrival, together, say nothing of how long the call took.
+  // If neither event stated a time and both came in one request, the duration is unknown, not zero.
   const isUntimed = input.at === undefined && body.startedAt === undefined && startedAt === pending.now;
   const measured = startedAt === undefined || endedAt < startedAt || isUntimed ? null : endedAt - startedAt;
 
@@ -80,7 +80,7 @@ export function reportedReceipt(
   };
 }
 
-/** A result, with what it left to a start that has not been stored yet. */
+/** Completes a result from its start, which comes later in the same batch. */
 export function namedBy({ body: start, at }: StartInput, result: Input<ResultBody>): Input<ResultBody> {
   const { tool = start.tool, parentCallId = start.parentCallId, startedAt = at, args, bodies } = result.body;
   const startsArgs = args === null && bodies === "stored" && { args: start.args, argsDropped: start.argsDropped };

@@ -9,22 +9,22 @@ import { liveCallsOf } from "./live-calls.ts";
 const isLive = (pending: PendingCommit, runId: string | null): boolean =>
   pending.pointer(["live", runId]) !== undefined;
 
-/** A transcript is the record of a run that nobody watched, and only a second opinion on one that somebody did. */
+/** A transcript is the main source for a run with no live source. Otherwise it only fills in what that missed. */
 export const isSecondary = (pending: PendingCommit, runId: string | null, { body }: Input): boolean =>
   body.source === "transcript" && isLive(pending, runId);
 
-/** Records which runs have a witness other than a transcript. */
-export function noteWitnesses(pending: PendingCommit, rows: readonly StoredRow[]): void {
+/** Marks each run that has a live source, meaning any source other than a transcript. */
+export function noteLiveSources(pending: PendingCommit, rows: readonly StoredRow[]): void {
   for (const row of rows) {
-    const isWitness = row.source ? row.source !== "transcript" : "callId" in row;
-    if (isWitness && !isLive(pending, row.runId)) pending.setPointer(["live", row.runId], row.seq);
+    const isLiveSource = row.source ? row.source !== "transcript" : "callId" in row;
+    if (isLiveSource && !isLive(pending, row.runId)) pending.setPointer(["live", row.runId], row.seq);
   }
 }
 
 /**
- * Readdresses a transcript's report to the live call that it describes, if there is one. Each live call
- * is matched once, so a command that really ran twice stays two calls. `reportedIds` are the call ids
- * in this batch of the transcript: a live call that has one of them is spoken for.
+ * Gives a transcript's call the id of the live call that it describes, if there is one. Each live call is matched once,
+ * so a command that really ran twice stays two calls. `reportedIds` are the call ids in this batch of the transcript: a
+ * live call with one of those is reserved for the report with that id.
  */
 export function matchLiveCall<I extends CallInput>(
   pending: PendingCommit,

@@ -2,31 +2,30 @@ import { recordResult, recordStart } from "../calls/calls.ts";
 import { isSecondary, matchLiveCall } from "../calls/transcript.ts";
 import { recordVerifyResult } from "../checks/verify.ts";
 import { observe, type Signal } from "../lifecycle/activity.ts";
-import { recordControlResult } from "../lifecycle/control-replies.ts";
-import { recordRequest } from "../lifecycle/control-requests.ts";
+import { recordControlResult, recordRequest } from "../lifecycle/controls.ts";
 import { checkDeadlines } from "../lifecycle/deadlines.ts";
 import { loseRun, recordOutcome, recordRunEnd } from "../lifecycle/ending.ts";
 import { recordEngineError, recordWaiting } from "../lifecycle/errors-and-waits.ts";
-import { place, recordRunStart, startOf, startsRun } from "../lifecycle/placement.ts";
-import { displacedRuns, isBarred } from "../lifecycle/run-slots.ts";
+import { matchRun, recordRunStart, startOf, startsRun } from "../lifecycle/placement.ts";
+import { displacedRuns, isProtected } from "../lifecycle/run-slots.ts";
 import { recordUsage } from "../lifecycle/usage.ts";
 import { recordSnapshot } from "../pane/snapshots.ts";
 import type { BatchIndex, CallInput, Disposition, Input } from "./input.ts";
 import type { PendingCommit } from "./pending-commit.ts";
 import type { Body, Run, Stored } from "./state.ts";
 
-const CHANGES_STANDING: readonly Input["body"]["type"][] = ["run_end", "outcome", "engine_error", "waiting"];
+const CHANGES_RUN_STATE: readonly Input["body"]["type"][] = ["run_end", "outcome", "engine_error", "waiting"];
 
-/** The live run whose standing this input would change, if it is a backfill's. */
-export function barredRun(pending: PendingCommit, { runId, body }: Input): Run | undefined {
+/** The live run that this input would end, or put in an error or a wait, if the input is part of a backfill. */
+export function protectedRun(pending: PendingCommit, { runId, body }: Input): Run | undefined {
   const { run } = pending.state;
-  return runId === run?.id && isBarred(pending, run) && CHANGES_STANDING.includes(body.type) ? run : undefined;
+  return runId === run?.id && isProtected(pending, run) && CHANGES_RUN_STATE.includes(body.type) ? run : undefined;
 }
 
-/** Applies one input that is not a known id. */
+/** Applies one input whose event id the session has not seen. */
 export function apply(pending: PendingCommit, input: Input, batch: BatchIndex): Disposition {
   const { body } = input;
-  // These are about a run that is known, and never open one.
+  // These refer to an existing run, and never open one.
   if (body.type === "control_request") return recordRequest(pending, { ...input, body });
   if (body.type === "control_result") return recordControlResult(pending, { ...input, body });
   if (body.type === "verify_result") return recordVerifyResult(pending, { ...input, body });
@@ -58,8 +57,8 @@ export function apply(pending: PendingCommit, input: Input, batch: BatchIndex): 
     case "usage":
       return recordUsage(pending, { ...input, body });
     case "heartbeat": {
-      // A heartbeat changes the log only when it is news: when its run had been announced offline.
-      const { open } = place(pending, input);
+      // A heartbeat changes the log only if its run had been announced offline.
+      const { open } = matchRun(pending, input);
       if (open?.stall === "offline") observe(pending, open, "alive");
       return "accepted";
     }
@@ -73,7 +72,7 @@ export function apply(pending: PendingCommit, input: Input, batch: BatchIndex): 
 
 function recordText(pending: PendingCommit, input: Input<Body<Stored<"brain">>>): Disposition {
   const { type } = input.body;
-  const { runId, run, open } = place(pending, input, type === "brain" || type === "command");
+  const { runId, run, open } = matchRun(pending, input, type === "brain" || type === "command");
   const row = pending.add(input.body, runId, input.at);
   if (run?.seen && row.droppedEvents) run.seen.gap ??= row.seq;
   const spoke: Signal = isSecondary(pending, runId, input) ? "progress" : "activity";

@@ -46,7 +46,7 @@ export type InputBody =
   | ResultReport
   | VerifyReport
   | { type: "heartbeat"; engine?: EngineMood; source?: string }
-  /** The service's own look at the clock. */
+  /** The service's periodic check for stalls, losses and time limits. */
   | { type: "deadline"; heartbeat?: Heartbeat; source?: undefined };
 
 /** An event that is ready to store: scrubbed, capped, and with no time in the future. */
@@ -66,9 +66,9 @@ export type CallInput = StartInput | Input<ResultBody>;
 
 /** What a step knows of the rest of its batch. */
 export interface BatchIndex {
-  /** The call ids that a transcript reports in it. */
+  /** The call ids that a transcript reports in the batch. */
   reportedIds: ReadonlySet<string>;
-  /** The start in it, if any, of the call that a result is for. */
+  /** The start of a result's call, if it is in the batch. */
   startOf(result: Input<ResultBody>): StartInput | undefined;
 }
 
@@ -76,11 +76,11 @@ export function indexBatch(inputs: readonly Input[]): BatchIndex {
   const calls = inputs.filter(
     (input): input is CallInput => input.body.type === "tool_start" || input.body.type === "tool_call",
   );
-  const keyOf = ({ runId, body }: CallInput): string => JSON.stringify([runId, body.callId]);
+  const callKey = ({ runId, body }: CallInput): string => JSON.stringify([runId, body.callId]);
   const starts = calls.filter((call): call is StartInput => call.body.type === "tool_start");
-  const firstStarts = new Map(starts.reverse().map((start) => [keyOf(start), start]));
+  const firstStarts = new Map(starts.reverse().map((start) => [callKey(start), start]));
   return {
     reportedIds: new Set(calls.filter(({ body }) => body.source === "transcript").map(({ body }) => body.callId)),
-    startOf: (result) => firstStarts.get(keyOf(result)),
+    startOf: (result) => firstStarts.get(callKey(result)),
   };
 }

@@ -2,19 +2,20 @@ import type { Checks } from "../../contract/checks.ts";
 import { digest } from "../../contract/digest.ts";
 import { jsonBytes } from "../../contract/text.ts";
 import { iso } from "../../contract/time.ts";
+import type { Disposition, Input } from "./input.ts";
 import {
   type Body,
   type CallRow,
   isCallRow,
   type Notice,
   type Run,
+  runsInState,
   type SessionState,
   type StoredRow,
-  seatedRuns,
   type Thresholds,
 } from "./state.ts";
 
-/** Of rows before compression. Real text comes to about a third of this, and no text to the item limit. */
+/** Measured before compression. Real text shrinks to about a third, and no text can reach DynamoDB's item limit. */
 const COMMIT_TARGET_BYTES = 96_000;
 
 /** What the log already holds. Rows are loaded only once a step has asked for them. */
@@ -43,7 +44,7 @@ export interface StepContext {
   keyId?: string;
 }
 
-/** The step cannot go on without these. */
+/** Thrown when the step needs history that is not loaded. The caller loads it and runs the step again. */
 export class NotLoaded {
   constructor(
     readonly rows: readonly number[],
@@ -52,18 +53,18 @@ export class NotLoaded {
   ) {}
 }
 
-/** The commit is full. The input in hand is applied again, from its top, in the next one. */
+/** Thrown when the commit is full. The current input is applied again from its beginning in the next commit. */
 export class CommitFull {}
 
-/** A commit in the making. It reads through to the log, so a step sees its own rows as history. */
+/** A commit that is being built. Its look-ups cover both the stored log and the rows added so far. */
 export class PendingCommit {
   readonly state: SessionState;
   readonly rows: StoredRow[] = [];
   readonly notices: Notice[] = [];
   readonly ids = new Set<string>();
-  /** Small facts, each pointing at a row: where a run starts, what a call's current row is. */
+  /** An index from a hashed key to a row's seq, such as a run's start or a call's current row. */
   readonly pointers = new Map<string, number>();
-  /** The earlier runs that this step has looked at or retired. */
+  /** Runs outside the session's state that this step has read, or has moved out of that state. */
   private readonly earlier = new Map<string, Run>();
   private readonly createdAt: string;
   private readonly stateBefore: string;
@@ -104,12 +105,12 @@ export class PendingCommit {
     this.bytes += jsonBytes(notice);
   }
 
-  /** Counts towards the commit's size something that is no row. */
+  /** Adds something other than a row to the commit's size. */
   count(value: unknown): void {
     this.bytes += jsonBytes(value);
   }
 
-  /** Call only where the state is whole, and applying the input again does no harm. */
+  /** Ends the commit if it is full. Call it only where the state is consistent and the input is safe to repeat. */
   checkpoint(comingBytes = 0): void {
     if (this.bytes > 0 && this.bytes + comingBytes > COMMIT_TARGET_BYTES) throw new CommitFull();
   }
@@ -138,7 +139,7 @@ export class PendingCommit {
     return row as R;
   }
 
-  /** Asks for many rows at once, where asking one by one would cost a round each. */
+  /** Asks for many rows at once, since each `NotLoaded` costs a read and another run of the step. */
   need(seqs: readonly number[]): void {
     const missing = seqs.filter((seq) => !this.find(seq));
     if (missing.length) throw new NotLoaded(missing);
@@ -150,32 +151,32 @@ export class PendingCommit {
     return [...earlier, ...this.rows.filter(isCallRow)].filter((row) => row.runId === runId);
   }
 
-  seated(runId: string): Run | undefined {
-    return seatedRuns(this.state).find(({ id }) => id === runId);
+  runInState(runId: string): Run | undefined {
+    return runsInState(this.state).find(({ id }) => id === runId);
   }
 
   /** Any run of the session, to read or change. */
   run(runId: string): Run | undefined {
-    const held = this.seated(runId) ?? this.earlier.get(runId);
+    const held = this.runInState(runId) ?? this.earlier.get(runId);
     if (held || !this.pointer(["run", runId])) return held;
     const stored = this.history.earlierRun(runId);
     if (!stored) throw new NotLoaded([], undefined, runId);
     return this.keep(structuredClone(stored));
   }
 
-  /** Empties a slot. Its run is stored once more with this commit, and then only when it changes. */
+  /** Moves a run out of the session's state. It is stored with this commit, and after that only when it changes. */
   retire(slot: "run" | "aside"): void {
     if (this.state[slot]) this.keep(this.state[slot]);
     delete this.state[slot];
   }
 
-  /** Each run that this step may have changed, and how the log has it. */
+  /** Each run that this step may have changed, with its state before the step. */
   touchedRuns(): { run: Run; before: Run | undefined; isRetired: boolean }[] {
-    const wasSeated = seatedRuns(this.history.state);
-    return [...this.earlier.values(), ...seatedRuns(this.state)].map((run) => {
-      const seated = wasSeated.find(({ id }) => id === run.id);
-      const before = seated ?? this.history.earlierRun(run.id);
-      return { run, before, isRetired: this.earlier.has(run.id) && (seated !== undefined || !before) };
+    const runsBefore = runsInState(this.history.state);
+    return [...this.earlier.values(), ...runsInState(this.state)].map((run) => {
+      const inState = runsBefore.find(({ id }) => id === run.id);
+      const before = inState ?? this.history.earlierRun(run.id);
+      return { run, before, isRetired: this.earlier.has(run.id) && (inState !== undefined || !before) };
     });
   }
 
@@ -188,4 +189,14 @@ export class PendingCommit {
   private find(seq: number): StoredRow | undefined {
     return seq > this.history.lastSeq ? this.rows[seq - this.history.lastSeq - 1] : this.history.row(seq);
   }
+}
+
+/** Stores an event that is not acted on as a `system` row, so that it is not lost. An exact repeat is a duplicate. */
+export function keepAsNote(pending: PendingCommit, input: Input, runId: string | null, why: string): Disposition {
+  const { id, source, type, ...fields } = input.body as Input["body"] & { id?: string };
+  const content = `${why}, so this ${type} was kept and not acted on: ${JSON.stringify(fields)}`;
+  const key = ["kept", runId, content];
+  if (pending.pointer(key)) return "duplicate";
+  pending.setPointer(key, pending.add({ type: "system", id, source, content }, runId, input.at).seq);
+  return "accepted";
 }

@@ -33,7 +33,7 @@ const isoOrNull = (time: number | null | undefined): string | null => (time == n
 const notAfter = (time: number | null | undefined, now: number): number | undefined =>
   time == null ? undefined : Math.min(time, now);
 
-/** `fallbackIdentity` is for an event that has neither an id nor a call to be known by. */
+/** Scrubs and bounds an event. `fallbackIdentity` deduplicates an event that has neither an id nor a call id. */
 export function prepare(event: ParsedEvent, options: PrepareOptions, fallbackIdentity?: readonly unknown[]): Input {
   const { clean } = options;
   const body = Object.assign(bodyOf(event, options), {
@@ -48,7 +48,7 @@ export function prepare(event: ParsedEvent, options: PrepareOptions, fallbackIde
   };
 }
 
-/** A tool event with no id needs no identity: the call that it names says whether it is news. */
+/** A tool event with no id needs no identity: it is deduplicated by its call id. */
 function identityOf(event: ParsedEvent, fallback: readonly unknown[] | undefined): readonly unknown[] | undefined {
   // Its token says whether it is new. An id could be used up in advance, to make the real result a duplicate.
   if (event.type === "verify_result") return undefined;
@@ -101,7 +101,7 @@ function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions)
       return { type: event.type, class: errorClass, message, messageDropped, resetsAt: isoOrNull(event.resetsAt) };
     }
     case "waiting": {
-      // What a person is asked to approve is a call's arguments, or a part of the pane.
+      // A permission prompt quotes a call's arguments or the pane, so it is withheld with them.
       const isWithheld = !storeBodies && event.reason === "human";
       const [detail, detailDropped] = isWithheld
         ? [null]
@@ -160,7 +160,7 @@ function tailOf(result: unknown): number {
   return crc32(whole.slice(MAX_BODY_CHARS / 2));
 }
 
-/** A model that has used nothing says nothing, and must not leave its run unpriced. */
+/** Leaves out models with no usage, since one with no price would make the whole run unpriced. */
 function modelsOf({ models, costSource }: Extract<ParsedEvent, { type: "usage" }>, clean: Sanitiser): ModelUsage[] {
   return Object.entries(models)
     .filter(([, { input, output, costUsd }]) => input || output || costUsd)

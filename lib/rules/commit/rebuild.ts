@@ -15,21 +15,21 @@ export interface RunFacts {
 export class RunRebuilder {
   private readonly fromRows = new Map<string, { run: Run; calls: Set<string> }>();
   private readonly stored = new Map<string, Run>();
-  private seated: (Run | undefined)[] = [];
+  private inState: (Run | undefined)[] = [];
 
   add({ rows, state, earlier = [] }: RunFacts): void {
     for (const row of rows) this.addRow(row);
     for (const run of earlier) this.stored.set(run.id, run);
-    this.seated = [state.run, state.aside];
-    // A start that came second left these in the state alone.
+    this.inState = [state.run, state.aside];
+    // A second `run_start` can change these, and leaves no row, so only the state has them.
     const rebuilt = state.run && this.fromRows.get(state.run.id)?.run;
     if (rebuilt) Object.assign(rebuilt, { labels: state.run?.labels, startedAt: state.run?.startedAt });
   }
 
   runs(): Run[] {
-    const seated = new Map(this.seated.map((run) => [run?.id, run]));
+    const inState = new Map(this.inState.map((run) => [run?.id, run]));
     return [...this.fromRows].map(([id, { run }]) => ({
-      ...(seated.get(id) ?? this.stored.get(id) ?? run),
+      ...(inState.get(id) ?? this.stored.get(id) ?? run),
       lateSeq: run.lateSeq,
     }));
   }

@@ -8,7 +8,7 @@ import type { ByResult } from "../../contract/verify.ts";
 import type { ModelUsage } from "../lifecycle/spend.ts";
 import type { PaneCursor } from "../pane/index.ts";
 
-/** A run. Every commit carries the session's last one, so it holds rows by seq and not their text. */
+/** A run's state. Every commit carries the last run's, so it refers to rows by seq and does not copy their text. */
 export interface Run {
   id: string;
   startSeq: number;
@@ -21,7 +21,7 @@ export interface Run {
   end?: { seq: number; at: number; status: RunStatus; inferred?: true; unannounced?: true };
   /** The seq of its last row, if any came after its end. */
   lateSeq?: number;
-  /** A command has come since the last other progress, so the next one is not progress. */
+  /** The last progress was a command. Further commands do not count as progress until the engine does something. */
   commanded?: true;
   /** The first and the latest `engine_error` row since the engine was last active. */
   error?: { since: number; seq: number };
@@ -29,9 +29,12 @@ export interface Run {
   waiting?: { seq?: number; reason?: WaitReason; until: number | null; isAnnounced: boolean; isAnswerable?: true };
   /** How many errors and waits have begun in quick succession, and when the last did. */
   spells?: { count: number; at: number };
-  /** The run is flapping, so its error or wait is announced only if it lasts. `isUnheard`: nor is its all-clear. */
+  /**
+   * The run is flapping, so its error or wait is announced only if it lasts until `until`. With `isUnheard`,
+   * subscribers know of no trouble, so `run.resumed` is not sent either.
+   */
   held?: { until: number; isUnheard: boolean };
-  /** The spell of silence that has been announced. */
+  /** The kind of silence that has been announced, until the run is heard from again. */
   stall?: "stalled" | "offline";
   /** Opened by a backfill, with no live event since. */
   silent?: true;
@@ -47,7 +50,7 @@ export interface Run {
   objective?: { text: string; chars: number };
   cwd?: string;
   checks?: Checks;
-  /** What its calls have shown its checks. A run from format 1 has none, and is not judged. */
+  /** The evidence for its checks. A run from format 1 has none, and is not judged. */
   seen?: Evidence;
   /** It has checks other than the default. */
   stated?: true;
@@ -78,15 +81,15 @@ export interface Evidence {
 export interface PaneState {
   seq: number;
   digest: string;
-  /** How many of the snapshot's findings are in the log. */
+  /** How many of the snapshot's findings (calls, results and errors) are in the log. */
   taken: number;
   /** More findings are waiting. Only a full commit leaves this set. */
   unread?: true;
-  /** Nothing is held back any longer. */
+  /** The snapshot is final, so its unfinished last call or result has been stored too. */
   settled?: true;
-  /** Its run has yet to add a line to what the pane showed before. */
+  /** The pane still shows only text from before the current run. */
   inherited?: true;
-  /** A snapshot that ends earlier has come since. `digest` is that one's. */
+  /** A shorter, out-of-order snapshot has come since, and `digest` is of that one. */
   shrank?: true;
 }
 
@@ -95,7 +98,7 @@ export interface SessionState {
   updatedAt: number;
   /** The last run, which is the one that the session shows. */
   run?: Run;
-  /** A run that a backfill opened where it could not take the last one's place. */
+  /** The run that a backfill is writing, when that must not replace the last run. */
   aside?: Run;
   /** The first and last day since 1970 on which a run started. Absent if it has runs from format 1. */
   days?: [number, number];
@@ -155,18 +158,20 @@ export type NoticeData<T extends NoticeType> = Omit<
   supersedesSeq?: number;
 };
 
-/** The debt to notify, stored in the commit that incurs it. */
+/** A notification that is still to be sent. It is stored in the same commit as the row that caused it. */
 export type Notice = { [T in NoticeType]: { type: T; timestamp: string; data: NoticeData<T> } }[NoticeType];
 
 export const openRunOf = (state: SessionState | undefined): Run | undefined =>
   state?.run && !state.run.end ? state.run : undefined;
 
-export const seatedRuns = (state: SessionState | undefined): Run[] =>
+export const runsInState = (state: SessionState | undefined): Run[] =>
   [state?.run, state?.aside].filter((run) => run !== undefined);
 
-export const openRunsOf = (state: SessionState | undefined): Run[] => seatedRuns(state).filter(({ end }) => !end);
+export const openRunsOf = (state: SessionState | undefined): Run[] => runsInState(state).filter(({ end }) => !end);
 
-/** The tool of a receipt that nothing has named. */
+/** The tool of a receipt when neither the result nor a start names one. */
 export const UNKNOWN_TOOL = "unknown";
 
 export const isCallRow = (row: StoredRow): row is CallRow => row.type === "tool_start" || row.type === "tool_call";
+
+export { runsInState as seatedRuns };

@@ -1,21 +1,20 @@
 import type { EngineMood } from "../../contract/terms.ts";
-import { noteWitnesses } from "../calls/transcript.ts";
+import { noteLiveSources } from "../calls/transcript.ts";
 import { checkTimeLimit } from "../lifecycle/deadlines.ts";
 import { recordVersion } from "../lifecycle/outline.ts";
-import { isBarred } from "../lifecycle/run-slots.ts";
+import { isProtected } from "../lifecycle/run-slots.ts";
 import { minePane } from "../pane/snapshots.ts";
-import { apply, barredRun } from "./apply.ts";
+import { apply, protectedRun } from "./apply.ts";
 import { type BatchIndex, type Disposition, type Input, indexBatch } from "./input.ts";
-import { keepAsNote } from "./kept.ts";
-import { CommitFull, type History, NotLoaded, PendingCommit, type StepContext } from "./pending-commit.ts";
+import { CommitFull, type History, keepAsNote, NotLoaded, PendingCommit, type StepContext } from "./pending-commit.ts";
 import { openRunOf, type Run } from "./state.ts";
 
-const BARRED = "A backfill does not change a live run";
+const PROTECTED = "A backfill does not change a live run";
 
 /** One commit's worth of a batch. */
 export interface Step {
   pending: PendingCommit;
-  /** One for each input that is done with, in order. */
+  /** One for each input that was fully applied, in order. */
   dispositions: Disposition[];
   /** The batch needs another commit. */
   isFull: boolean;
@@ -26,7 +25,7 @@ export interface Step {
   recorded: string[];
   /** The last heartbeat that was for the open run. */
   heartbeat?: { runId: string; engine?: EngineMood };
-  /** If any, this step is void: load these and step again. */
+  /** If there are any, discard this step, load these and run it again. */
   missing: NotLoaded[];
 }
 
@@ -44,7 +43,7 @@ export function step(history: History, inputs: readonly Input[], context: StepCo
   };
   const batch = indexBatch(inputs);
 
-  // Going on past a missing row finds the others in the same pass.
+  // Carrying on after a missing row finds the other missing rows in the same pass.
   const attempt = (work: () => void): void => {
     const firstNew = pending.rows.length;
     try {
@@ -54,7 +53,7 @@ export function step(history: History, inputs: readonly Input[], context: StepCo
       else if (signal instanceof CommitFull) result.isFull = true;
       else throw signal;
     }
-    noteWitnesses(pending, pending.rows.slice(firstNew));
+    noteLiveSources(pending, pending.rows.slice(firstNew));
   };
 
   attempt(() => minePane(pending));
@@ -77,7 +76,7 @@ function noteRuns({ pending, earlier, recorded }: Step, position: number): void 
   for (const { run, before, isRetired } of pending.touchedRuns()) {
     if (run.end && (lastSeqs.get(run.id) ?? 0) > run.end.seq) run.lateSeq = lastSeqs.get(run.id);
     if (!before || recordVersion(before) !== recordVersion(run)) recorded.push(run.id);
-    if (pending.seated(run.id) || !(isRetired || JSON.stringify(before) !== JSON.stringify(run))) continue;
+    if (pending.runInState(run.id) || !(isRetired || JSON.stringify(before) !== JSON.stringify(run))) continue;
     earlier.push(run);
     pending.setPointer(["state", run.id], position);
   }
@@ -89,15 +88,15 @@ function take(result: Step, input: Input, batch: BatchIndex): Disposition {
   if (identity && pending.hasId(identity)) return "duplicate";
   pending.checkpoint("content" in body ? Buffer.byteLength(body.hidden?.mask ?? body.content) : 0);
 
-  // Its id stays unknown, so that the live producer's own copy of it still counts.
-  const live = barredRun(pending, input);
+  // The event's id is not remembered, so that the live producer's own copy will not be taken for a duplicate.
+  const live = protectedRun(pending, input);
   if (live)
-    return keepAsNote(pending, { ...input, body: { ...body, id: undefined } as Input["body"] }, live.id, BARRED);
+    return keepAsNote(pending, { ...input, body: { ...body, id: undefined } as Input["body"] }, live.id, PROTECTED);
 
   const disposition = apply(pending, input, batch);
   if (body.type === "heartbeat") {
     const run = openRunOf(pending.state);
-    if (run && run.id === (input.runId ?? run.id) && !isBarred(pending, run))
+    if (run && run.id === (input.runId ?? run.id) && !isProtected(pending, run))
       result.heartbeat = { runId: run.id, engine: body.engine };
     return disposition;
   }

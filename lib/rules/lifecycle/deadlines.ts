@@ -12,18 +12,20 @@ import { currentRun } from "./run-slots.ts";
 
 /** An event shows that its run was still open at the event's own time, however late it arrives. */
 export function checkTimeLimit(pending: PendingCommit, { runId, at = pending.now }: Input): void {
-  const run = runId === undefined ? currentRun(pending) : pending.seated(runId);
+  const run = runId === undefined ? currentRun(pending) : pending.runInState(runId);
   if (run?.maxMs && !run.end) reportBreaches(pending, run, at);
 }
 
-/** Acts on silence. It goes through the log like any event, so it cannot outrun a real end. */
+/**
+ * Marks silent runs as stalled, offline or lost. It is a write to the log like any other, so it cannot race a real end.
+ */
 export function checkDeadlines(pending: PendingCommit, heartbeat: Heartbeat | undefined): void {
   for (const run of openRunsOf(pending.state)) checkRun(pending, run, heartbeat);
 }
 
 function checkRun(pending: PendingCommit, run: Run, heartbeat: Heartbeat | undefined): void {
-  const watch = { ...pending.context, heartbeat };
-  if (pending.now >= lostAt(run, watch)) {
+  const liveness = { ...pending.context, heartbeat };
+  if (pending.now >= lostAt(run, liveness)) {
     const lastHeard = Math.max(run.lastEventAt, heartbeatOf(run, heartbeat)?.at ?? 0);
     loseRun(pending, run, `Nothing was heard from the run after ${iso(lastHeard)}`);
     return;
@@ -31,7 +33,7 @@ function checkRun(pending: PendingCommit, run: Run, heartbeat: Heartbeat | undef
   if (pending.now >= overdueAt(run)) reportBreaches(pending, run, pending.now);
   if (run.held && pending.now >= run.held.until) releaseHeld(pending, run);
 
-  const state = runStateOf(run, watch);
+  const state = runStateOf(run, liveness);
   if (run.stall || (state !== "stalled" && state !== "offline")) return;
   pending.need(listedOpenSeqs(run));
   const fields = {

@@ -6,22 +6,22 @@ import { settleOldest } from "../calls/calls.ts";
 import { reportBreaches } from "../checks/evidence.ts";
 import { checkResultsOf } from "../checks/results.ts";
 import type { Disposition, Input } from "../commit/input.ts";
-import { keepAsNote } from "../commit/kept.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
+import { keepAsNote } from "../commit/pending-commit.ts";
 import type { Body, Run, Stored } from "../commit/state.ts";
 import { settlePane } from "../pane/snapshots.ts";
 import { announce, brief, briefError } from "./notices.ts";
 import { readOutcome } from "./outcome.ts";
 import { callsVisibleOf, durationOf } from "./outline.ts";
-import { place } from "./placement.ts";
+import { matchRun } from "./placement.ts";
 import { currentRun, isInferred } from "./run-slots.ts";
 import { spendOf } from "./spend.ts";
 
 type EndBody = Body<Stored<"run_end">>;
 
-/** An ending with no run to end opens one. */
+/** If the session has no run, the ending opens one. */
 const runEndedBy = (pending: PendingCommit, input: Input): Run =>
-  place(pending, input, !currentRun(pending)).run as Run;
+  matchRun(pending, input, !currentRun(pending)).run as Run;
 
 /** What was observed outranks what was inferred, whichever came first. Otherwise the first ending stands. */
 const decides = (run: Run, inferred: boolean | undefined): boolean => !run.end || (isInferred(run) && !inferred);
@@ -89,9 +89,9 @@ function endRun(pending: PendingCommit, run: Run, body: EndBody, at = pending.no
     run.changes = { seq: row.seq, source: body.changes.source };
   }
   for (const field of ["waiting", "stall", "spells", "held"] as const) delete run[field];
-  // The error that a lost run last showed did not stop it, if it went on to succeed.
+  // A run that was thought lost and then succeeded must have recovered from its last error.
   if (guess && status === "succeeded") delete run.error;
-  // A guess that proves right is no news to those who were told it.
+  // An observed ending that confirms an announced guess needs no second notification.
   if (guess?.status === status && !guess.unannounced) return;
 
   const [detail, detailChars] = brief(body.detail);

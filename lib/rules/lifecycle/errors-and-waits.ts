@@ -1,31 +1,30 @@
 import type { Disposition, Input } from "../commit/input.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
 import type { Body, Run, Stored } from "../commit/state.ts";
-import { observe } from "./activity.ts";
-import { isFromProducer } from "./control-replies.ts";
-import { beginSpell } from "./flapping.ts";
+import { beginSpell, observe } from "./activity.ts";
+import { isFromProducer } from "./controls.ts";
 import { announce, brief, briefError } from "./notices.ts";
-import { place } from "./placement.ts";
+import { matchRun } from "./placement.ts";
 import { isInferred } from "./run-slots.ts";
 
 type ErrorRow = Stored<"engine_error">;
 
-/** In one spell of errors, this many distinct ones are announced, and after that only a new class. */
+/** Until the engine recovers, this many distinct errors are announced, and after that only those of a new class. */
 const TOLD_ERRORS = [1, 2, 3, 4, 5];
 
 const errorKey = (error: ErrorRow): unknown[] => ["announced", error.runId, error.class, error.message];
 const classKey = (error: ErrorRow): unknown[] => ["announced class", error.runId, error.class];
 
 export function recordEngineError(pending: PendingCommit, input: Input<Body<ErrorRow>>): Disposition {
-  const { runId, run, open } = place(pending, input);
+  const { runId, run, open } = matchRun(pending, input);
   const standing = open?.error && input.body.derived ? pending.row<ErrorRow>(open.error.seq) : undefined;
   const row = pending.add(input.body, runId, input.at);
   if (open && !open.error) beginSpell(pending, open);
-  // A run whose end was only guessed may yet prove to have died of this.
+  // A run with an inferred ending keeps the error too, since an observed ending may follow and report it.
   if (run && (open || isInferred(run))) run.error = { since: run.error?.since ?? row.seq, seq: row.seq };
   if (open) observe(pending, open, "alive");
 
-  // The rest of a line that a snapshot cut is the same error, unless it changes the class.
+  // A pane can show an error line in two parts. The longer text is the same error, unless its class differs.
   const isRest = standing?.class === row.class && row.message.startsWith(standing.message);
   if (isRest && isInSpell(pending, run, errorKey(standing))) pending.setPointer(errorKey(row), row.seq);
   else if (!open?.held) tellError(pending, run, row);
@@ -45,7 +44,7 @@ function tellError(pending: PendingCommit, run: Run | undefined, row: ErrorRow):
 }
 
 export function recordWaiting(pending: PendingCommit, input: Input<Body<Stored<"waiting">>>): Disposition {
-  const { runId, open } = place(pending, input);
+  const { runId, open } = matchRun(pending, input);
   const { seq, reason, until } = pending.add(input.body, runId, input.at);
   if (!open) return "accepted";
   const isSame = open.waiting?.reason === reason;

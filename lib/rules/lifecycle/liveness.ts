@@ -7,7 +7,7 @@ const OPEN_CALL_PATIENCE = 4;
 const CATCH_UP_MS = 60_000;
 
 /** What is known of a run's producer, and the rules to judge it by. */
-export interface Watch {
+export interface Liveness {
   now: number;
   thresholds: Thresholds;
   heartbeat?: Heartbeat;
@@ -16,20 +16,20 @@ export interface Watch {
 export const heartbeatOf = (run: Run, heartbeat: Heartbeat | undefined): Heartbeat | undefined =>
   heartbeat?.runId === run.id ? heartbeat : undefined;
 
-const stallAfterMs = (run: Run, watch: Watch): number => run.stallAfterMs ?? watch.thresholds.stallAfterMs;
+const stallAfterMs = (run: Run, liveness: Liveness): number => run.stallAfterMs ?? liveness.thresholds.stallAfterMs;
 
-const lastHeardAt = (run: Run, watch: Watch): number =>
-  Math.max(run.lastEventAt, heartbeatOf(run, watch.heartbeat)?.coversUntil ?? 0);
+const lastHeardAt = (run: Run, liveness: Liveness): number =>
+  Math.max(run.lastEventAt, heartbeatOf(run, liveness.heartbeat)?.coversUntil ?? 0);
 
 /** Heartbeats prove that the producer is alive, not that the engine is working, so they play no part. */
-export const stallsAt = (run: Run, watch: Watch): number =>
-  run.lastProgressAt + stallAfterMs(run, watch) * (run.open.length ? OPEN_CALL_PATIENCE : 1);
+export const stallsAt = (run: Run, liveness: Liveness): number =>
+  run.lastProgressAt + stallAfterMs(run, liveness) * (run.open.length ? OPEN_CALL_PATIENCE : 1);
 
-const offlineAt = (run: Run, watch: Watch): number =>
-  heartbeatOf(run, watch.heartbeat) ? lastHeardAt(run, watch) + watch.thresholds.offlineAfterMs : Infinity;
+const offlineAt = (run: Run, liveness: Liveness): number =>
+  heartbeatOf(run, liveness.heartbeat) ? lastHeardAt(run, liveness) + liveness.thresholds.offlineAfterMs : Infinity;
 
-export const lostAt = (run: Run, watch: Watch): number =>
-  Math.max(lastHeardAt(run, watch), run.waiting?.until ?? 0) + watch.thresholds.lostAfterMs;
+export const lostAt = (run: Run, liveness: Liveness): number =>
+  Math.max(lastHeardAt(run, liveness), run.waiting?.until ?? 0) + liveness.thresholds.lostAfterMs;
 
 /**
  * When the service's clock may break a run's time limit. If events from inside the limit are still arriving after it,
@@ -41,26 +41,26 @@ export function overdueAt({ maxMs, breaches, startedAt, lastEventAt }: Run): num
   return lastEventAt < limit ? limit : lastEventAt + CATCH_UP_MS;
 }
 
-export function runStateOf(run: Run | undefined, watch: Watch): RunState {
+export function runStateOf(run: Run | undefined, liveness: Liveness): RunState {
   if (!run) return "idle";
   if (run.end) return "ended";
   if (run.error) return "errored";
   if (run.waiting) return "waiting";
-  if (watch.now >= offlineAt(run, watch)) return "offline";
-  if (watch.now >= stallsAt(run, watch)) return "stalled";
-  return heartbeatOf(run, watch.heartbeat)?.engine === "idle" ? "idle" : "working";
+  if (liveness.now >= offlineAt(run, liveness)) return "offline";
+  if (liveness.now >= stallsAt(run, liveness)) return "stalled";
+  return heartbeatOf(run, liveness.heartbeat)?.engine === "idle" ? "idle" : "working";
 }
 
 /**
- * When an open run must next be looked at. It is never later than a deadline that an ordinary event
- * could set from now on, so appends need not move it. The events that end trouble are marked due.
+ * When an open run must next be checked. No ordinary event can bring a deadline before this time, so an append need not
+ * update it. An event that ends an error, a wait or a stall can, and its commit is marked due.
  */
-export function nextCheckAt(run: Run, watch: Watch): number {
-  const { now, thresholds } = watch;
-  const latest = Math.min(lostAt(run, watch), now + thresholds.lostAfterMs, overdueAt(run));
+export function nextCheckAt(run: Run, liveness: Liveness): number {
+  const { now, thresholds } = liveness;
+  const latest = Math.min(lostAt(run, liveness), now + thresholds.lostAfterMs, overdueAt(run));
   if (run.error || run.waiting || run.stall) return Math.min(latest, run.held?.until ?? Infinity);
-  const progressDue = run.lastProgressAt + stallAfterMs(run, watch);
-  // An open call stretches the deadline, but its result would shorten it again.
-  const stall = now < progressDue ? progressDue : Math.min(stallsAt(run, watch), now + stallAfterMs(run, watch));
-  return Math.min(latest, stall, offlineAt(run, watch));
+  const progressDue = run.lastProgressAt + stallAfterMs(run, liveness);
+  // An open call extends the deadline, but its result may come at any time and restore the shorter one.
+  const stall = now < progressDue ? progressDue : Math.min(stallsAt(run, liveness), now + stallAfterMs(run, liveness));
+  return Math.min(latest, stall, offlineAt(run, liveness));
 }

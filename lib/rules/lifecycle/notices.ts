@@ -6,7 +6,7 @@ import type { Notice, NoticeData, NoticeType, Stored, StoredRow } from "../commi
 import { outlineOf } from "./outline.ts";
 import { isLive } from "./run-slots.ts";
 
-/** Owes a notification about `row`, unless only a backfill knows of its run. Says whether it did. */
+/** Queues a notification about `row`, unless the events are quiet or only a backfill's. Returns whether it did. */
 export function announce<T extends NoticeType>(
   pending: PendingCommit,
   type: T,

@@ -1,7 +1,7 @@
 import type { RunStatus } from "../../contract/terms.ts";
 
-/** A driver writes its word in lower case. One with a capital is a verdict only alone or before a dash or colon. */
-const VERDICT = /^\s*([A-Za-z_]+)[ \t]*(?:[—–:\n]|-+\s|[.!]?\s*$)|^\s*([a-z_]+)\b/;
+/** A driver writes its status word in lower case. A capitalised word counts only alone, or before a dash or colon. */
+const STATUS_WORD = /^\s*([A-Za-z_]+)[ \t]*(?:[—–:\n]|-+\s|[.!]?\s*$)|^\s*([a-z_]+)\b/;
 
 const STATUS_BY_WORD = new Map<string, RunStatus>([
   ["done", "succeeded"],
@@ -20,7 +20,7 @@ const PLAIN_WORDS = new Set(["done", "succeeded", "success", "failed", "cancelle
 
 /** Reads a driver's `<word> — <detail>`. Anything else is a notice that the run was closed. */
 export function readOutcome(content: string): { status: RunStatus; detail: string | null } {
-  const [lead = "", setApart, runningOn = ""] = VERDICT.exec(content) ?? [];
+  const [lead = "", setApart, runningOn = ""] = STATUS_WORD.exec(content) ?? [];
   const word = (setApart ?? runningOn).toLowerCase();
   const detail = (setApart && PLAIN_WORDS.has(word) ? content.slice(lead.length) : content).trim();
   return { status: STATUS_BY_WORD.get(word) ?? "cancelled", detail: detail || null };

@@ -6,25 +6,25 @@ import { acceptVerifier } from "../checks/verify.ts";
 import type { Disposition, Input } from "../commit/input.ts";
 import type { PendingCommit } from "../commit/pending-commit.ts";
 import type { Body, Run, Stored } from "../commit/state.ts";
-import { optIn } from "./control-replies.ts";
+import { optIn } from "./controls.ts";
 import { announce, brief } from "./notices.ts";
 import { labelsOf } from "./outline.ts";
-import { adopt, currentRun, isBarred, noteStart, seat } from "./run-slots.ts";
+import { adopt, currentRun, isProtected, noteStart, setCurrentRun } from "./run-slots.ts";
 
 type StartBody = Body<Stored<"run_start">>;
 
-/** An event dated this much before a run's end is a straggler of that run. Less may be only a clock that is off. */
+/** An event dated over this long before a run's end is a late event of that run. A smaller gap may be clock skew. */
 const CLOCK_TOLERANCE_MS = 60_000;
 
 /** The run that an event belongs to. */
-export interface Place {
+export interface RunMatch {
   runId: string | null;
   run?: Run;
   /** The same, if it is still open. */
   open?: Run;
 }
 
-export function placeOf(pending: PendingCommit, runId: string | null): Place {
+export function matchOf(pending: PendingCommit, runId: string | null): RunMatch {
   const run = runId === null ? undefined : pending.run(runId);
   if (!run) return { runId };
   if (!pending.context.backfill) adopt(pending, run);
@@ -32,7 +32,7 @@ export function placeOf(pending: PendingCommit, runId: string | null): Place {
 }
 
 export function runStartSeq(pending: PendingCommit, runId: string): number | undefined {
-  return pending.seated(runId)?.startSeq ?? pending.pointer(["run", runId]);
+  return pending.runInState(runId)?.startSeq ?? pending.pointer(["run", runId]);
 }
 
 /** Whether the event starts a run even while another is open. */
@@ -44,14 +44,17 @@ export function startsRun(pending: PendingCommit, { runId, body }: Input): boole
 export const startOf = (pending: PendingCommit, { body, at }: Input): number =>
   (body.type === "tool_call" ? body.startedAt : undefined) ?? at ?? pending.now;
 
-/** Finds the event's run, opening one if it names a new run, or if it `opens` and is no straggler. */
-export function place(pending: PendingCommit, input: Input, opens = false): Place {
+/**
+ * Finds the event's run. It opens one if the event names a new run, or if `opens` is set and the event comes after the
+ * last run's end.
+ */
+export function matchRun(pending: PendingCommit, input: Input, opens = false): RunMatch {
   const last = currentRun(pending);
   const isAfterLast = !last || (last.end && (input.at ?? pending.now) >= last.end.at - CLOCK_TOLERANCE_MS);
   if (startsRun(pending, input) || (input.runId === undefined && opens && isAfterLast)) {
-    return placeOf(pending, openRun(pending, derivedStart(input), input.runId, startOf(pending, input)).id);
+    return matchOf(pending, openRun(pending, derivedStart(input), input.runId, startOf(pending, input)).id);
   }
-  return placeOf(pending, input.runId ?? last?.id ?? null);
+  return matchOf(pending, input.runId ?? last?.id ?? null);
 }
 
 export function recordRunStart(pending: PendingCommit, input: Input<StartBody>): Disposition {
@@ -60,11 +63,13 @@ export function recordRunStart(pending: PendingCommit, input: Input<StartBody>):
     return "accepted";
   }
   const run = pending.run(input.runId as string) as Run;
-  if (!isBarred(pending, run)) supplement(pending, run, input);
+  if (!isProtected(pending, run)) supplement(pending, run, input);
   return "duplicate";
 }
 
-/** Another route, or an event that overtook this start, opened the run. Its row stands, and it gains what it lacks. */
+/**
+ * Handles a `run_start` for a run that is already open. The first start's row stays, and the run gains what it lacks.
+ */
 function supplement(pending: PendingCommit, run: Run, { body, at = run.startedAt }: Input<StartBody>): void {
   const start = pending.row<Stored<"run_start">>(run.startSeq);
   const known = labelsOf(run, start);
@@ -81,7 +86,7 @@ function supplement(pending: PendingCommit, run: Run, { body, at = run.startedAt
   if (body.callsVisible) delete run.blind;
   else if (body.callsVisible === false && start.derived) run.blind = true;
 
-  // A record is filed by its start, so that moves once at most: from the row's time to this one.
+  // A run's record is keyed by its start time, so that time may move only once: from a derived start's to this one.
   if (start.derived && !run.end && run.startedAt === Date.parse(start.at) && at < run.startedAt) {
     run.startedAt = at;
     noteStart(pending, at);
@@ -101,7 +106,7 @@ function derivedStart({ body }: Input): StartBody {
   return { ...start, objective, objectiveDropped: dropped || undefined };
 }
 
-/** A run as its start row leaves it. */
+/** A run's state just after its start row. */
 export function startedRun(start: Stored<"run_start">): Run {
   const now = Date.parse(start.createdAt);
   return {
@@ -120,7 +125,7 @@ export function startedRun(start: Stored<"run_start">): Run {
 
 function openRun(pending: PendingCommit, body: StartBody, runId: string | undefined, at: number): Run {
   const { keyId, backfill, instanceChecks } = pending.context;
-  // History is not judged by what its instance asks today.
+  // Imported history is not judged by the instance's current default checks.
   const start = {
     ...body,
     instanceChecks: backfill ? undefined : instanceChecks,
@@ -129,7 +134,7 @@ function openRun(pending: PendingCommit, body: StartBody, runId: string | undefi
   const row = pending.add(start, runId ?? `run_${digest([pending.now, pending.lastSeq], 12)}`, at);
   const run = { ...startedRun(row), silent: backfill || undefined };
   pending.setPointer(["run", run.id], row.seq);
-  seat(pending, run);
+  setCurrentRun(pending, run);
   beginChecks(pending, run);
   acceptVerifier(pending, run, body);
   optIn(pending, run, body.controls);

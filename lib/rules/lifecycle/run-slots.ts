@@ -7,34 +7,34 @@ const DAY_MS = 86_400_000;
 export const isLive = ({ state }: PendingCommit, run: Run | undefined): boolean =>
   run !== undefined && run === state.run && !run.end && !run.silent;
 
-/** A backfill may add rows and counts to a live run, but never change how it stands. */
-export const isBarred = (pending: PendingCommit, run: Run | undefined): boolean =>
+/** A backfill may add rows and counts to a live run, but may not change its state. */
+export const isProtected = (pending: PendingCommit, run: Run | undefined): boolean =>
   pending.context.backfill === true && isLive(pending, run);
 
 /** The run that an event with no `runId` means. */
 export function currentRun(pending: PendingCommit): Run | undefined {
-  const { run, aside } = pending.state;
+  const { run, aside: backfillRun } = pending.state;
   if (!pending.context.backfill) return run;
-  return aside ?? (isLive(pending, run) ? undefined : run);
+  return backfillRun ?? (isLive(pending, run) ? undefined : run);
 }
 
-/** Whether a run that starts `at` must leave the session's last run in its place: its producer may have more to say. */
-export function opensAside({ state: { run }, context }: PendingCommit, at: number): boolean {
+/** Whether a backfill's run that starts `at` must not replace the session's last run, which is newer or may go on. */
+export function opensBackfillRun({ state: { run }, context }: PendingCommit, at: number): boolean {
   if (!context.backfill || !run || run.silent) return false;
   return !run.end || isInferred(run) || at < run.startedAt;
 }
 
 /** The open runs that must end before a run can start `at`. */
 export function displacedRuns(pending: PendingCommit, at: number): Run[] {
-  const { run, aside } = pending.state;
-  const rivals = [pending.context.backfill ? aside : undefined, opensAside(pending, at) ? undefined : run];
+  const { run, aside: backfillRun } = pending.state;
+  const rivals = [pending.context.backfill ? backfillRun : undefined, opensBackfillRun(pending, at) ? undefined : run];
   return rivals.filter((rival): rival is Run => rival !== undefined && !rival.end);
 }
 
-/** Makes a new run the session's last, or sets it aside. What it replaces becomes an earlier run. */
-export function seat(pending: PendingCommit, run: Run): void {
+/** Puts a new run in the session's state, as the last run or as the backfill's. The run that was there is moved out. */
+export function setCurrentRun(pending: PendingCommit, run: Run): void {
   const { state } = pending;
-  const slot = opensAside(pending, run.startedAt) ? "aside" : "run";
+  const slot = opensBackfillRun(pending, run.startedAt) ? "aside" : "run";
   if (!state.run) state.days = [Infinity, -Infinity];
   noteStart(pending, run.startedAt);
   if (state.aside?.end) pending.retire("aside");
@@ -42,7 +42,9 @@ export function seat(pending: PendingCommit, run: Run): void {
   state[slot] = run;
 }
 
-/** An open run that a live producer takes up becomes the session's last, unless that one is open too. */
+/**
+ * When a live event names the backfill's open run, that becomes the session's last run, unless the last is open too.
+ */
 export function adopt(pending: PendingCommit, run: Run): void {
   const { state } = pending;
   delete run.silent;

@@ -7,7 +7,9 @@ export interface ModelUsage extends Tokens {
   estimated?: true;
 }
 
-/** Totals only grow, so the greater is the later. The rest of the order makes any arrival give the same result. */
+/**
+ * Totals only grow, so the greater is the later. The other fields break ties, so that arrival order does not matter.
+ */
 const rank = ({ input, output, cached, cacheWrite, costUsd, estimated }: ModelUsage): number[] => [
   input + output,
   costUsd === undefined ? 0 : estimated ? 1 : 2,
@@ -33,7 +35,7 @@ export function mergeUsage(known: readonly ModelUsage[], reported: readonly Mode
   return [...latest.values()].sort((a, b) => (a.model < b.model ? -1 : 1));
 }
 
-/** A cost that left out an unpriced model would pass for the whole, so there is none. */
+/** The cost is null if any model is unpriced, since a partial sum would be taken for the whole. */
 export function spendOf(usage: readonly ModelUsage[] = []): Spend {
   if (!usage.length) return { tokens: null, models: null, costUsd: null, costSource: null };
   const sum = (field: keyof Tokens | "costUsd"): number => usage.reduce((total, each) => total + (each[field] ?? 0), 0);

@@ -1,10 +1,8 @@
-import { storable } from "./carry.ts";
 import type { PaneCursor, PaneFinding, Previous } from "./cursor.ts";
+import { storable } from "./cursor.ts";
 import { isEvent, isMarked, isMaskedPane, type Line, maskLine, transcriptLines } from "./lines.ts";
-import { findOverlap, type Overlap } from "./overlap.ts";
-import { sharedChars } from "./prefixes.ts";
+import { findOverlap, type Overlap, sharedChars } from "./overlap.ts";
 import { linesOf, readingOf, readLines, step } from "./read.ts";
-import { hasRestarted, rewritesHistory } from "./restart.ts";
 
 const ANCHOR_LINES = 12;
 const MAX_ANCHOR_CHARS = 1_000;
@@ -15,11 +13,11 @@ export interface Alignment {
   gap: boolean;
   /** The transcript grew by a line. A redraw does not count. */
   addsLines: boolean;
-  /** It shows only what has been read. The previous snapshot stands, for later text to be compared with. */
+  /** The snapshot shows nothing new. Later snapshots are still compared with the previous one. */
   stale?: true;
 }
 
-/** Starts on text with nothing known before it. Results in excess of its first calls belong to calls cut off above. */
+/** A cursor for text with no known predecessor. If it starts with more results than calls, those calls scrolled off. */
 function freshCursor(lines: readonly Line[], next: number): PaneCursor {
   const line = lines[0]?.kind === "other" && lines.length > 1 ? 1 : 0;
   let [index, calls, results] = [line, 0, 0];
@@ -31,7 +29,7 @@ function freshCursor(lines: readonly Line[], next: number): PaneCursor {
   return { line, next: next + waiting, waiting };
 }
 
-/** Takes what `lines` held back, when nothing will show how it went on. */
+/** Releases the unfinished call or result at the end of `lines`, marked as cut, when no snapshot will continue it. */
 function breakOff(lines: readonly Line[], from: PaneCursor): PaneCursor {
   const { findings, rest } = readLines(lines, from, true);
   const owed = findings.map((finding): PaneFinding => {
@@ -42,7 +40,9 @@ function breakOff(lines: readonly Line[], from: PaneCursor): PaneCursor {
   return { ...rest, owed };
 }
 
-/** Where reading goes on among redrawn lines: after those that stand for calls, results and errors already reported. */
+/**
+ * Where to resume reading among redrawn lines: after the new copies of the calls, results and errors already stored.
+ */
 function afterRedraw(reported: readonly Line[], now: readonly Line[], start: number): number {
   let line = start;
   for (const old of reported.filter(isEvent)) {
@@ -62,7 +62,7 @@ function carryOver(old: readonly Line[], now: readonly Line[], from: PaneCursor,
     return { ...from, line: afterRedraw(old.slice(agreedTo, from.line), now, agreedTo - shift) };
   }
   let cursor = from;
-  // These lines are an open result or unmarked, so reading them settles nothing.
+  // These lines are plain text or part of an unfinished result, so reading them yields no findings.
   for (const line of old.slice(from.line, Math.max(0, shift + 1))) {
     if (!line.unfinished) cursor = step(cursor, line, []);
   }
@@ -83,7 +83,7 @@ function anchorOf(lines: readonly Line[]): string {
   return tail.join("").slice(-MAX_ANCHOR_CHARS);
 }
 
-/** Places a new snapshot after the previous one. */
+/** Finds where a new snapshot continues the previous one. */
 export function alignPane(previous: Previous | undefined, text: string): Alignment {
   const lines = transcriptLines(text);
   if (!previous) return { cursor: freshCursor(lines, 1), gap: false, addsLines: lines.length > 0 };
@@ -129,7 +129,7 @@ export function alignPane(previous: Previous | undefined, text: string): Alignme
     return { ...cursor, lead: leadOf(last, first, shift === 0 ? previous.cursor.lead : undefined) };
   };
   let cursor = moved(from);
-  // An unfinished error was reported at once. If it has grown it is read again, though not by a later run.
+  // An error is stored at once, even from an unfinished line. If the line has grown, the same run reads it again.
   const end = oldLines.at(-1);
   if (end?.kind === "error" && end.unfinished && agreedTo === old.length && !previous.inherited) {
     const again = moved({ ...from, line: old.length - 1 });
@@ -139,4 +139,28 @@ export function alignPane(previous: Previous | undefined, text: string): Alignme
   const [gone, added] = [old.slice(agreedTo), now.slice(Math.max(agreedTo, previous.cursor.line) - shift)];
   const addsLines = added.length > gone.length || added.filter(isMarked).length > gone.filter(isMarked).length;
   return placed(cursor, rewritesHistory(old, now, overlap), addsLines);
+}
+
+/** The calls, results and errors that the new snapshot has put other text in place of. */
+function replacedEvents(old: readonly Line[], now: readonly Line[], { shift, agreedTo }: Overlap): Line[] {
+  const shown = now.slice(agreedTo - shift).filter(isEvent);
+  const gone = old.slice(agreedTo).filter(isEvent);
+  const differs = gone.findIndex((line, at) => !shown[at]?.text.startsWith(line.text));
+  return differs < 0 ? [] : gone.slice(differs);
+}
+
+/** A runner may redraw a call while it runs, but not once its result or an error follows. */
+function rewritesHistory(old: readonly Line[], now: readonly Line[], overlap: Overlap): boolean {
+  return replacedEvents(old, now, overlap).some((line) => line.kind !== "call" && !line.unfinished);
+}
+
+/** Whether the text that two snapshots share was printed twice, by a pane that started again in the same way. */
+function hasRestarted(previous: Previous, old: readonly Line[], now: readonly Line[], overlap: Overlap): boolean {
+  const { shift, agreedTo, stale } = overlap;
+  if (previous.inherited) {
+    const wasCleared = previous.cursor.anchor !== undefined;
+    const shrank = stale || (agreedTo - shift >= now.length && old.slice(agreedTo).some(isMarked));
+    if (wasCleared || shrank || rewritesHistory(old, now, overlap)) return true;
+  }
+  return previous.shrank === true && !stale && replacedEvents(old, now, overlap).length > 0;
 }

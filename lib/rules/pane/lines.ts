@@ -2,7 +2,22 @@ import { digest } from "../../contract/digest.ts";
 import { MAX_CONTENT_CHARS, MAX_NAME_CHARS } from "../../contract/limits.ts";
 import { firstChars } from "../../contract/text.ts";
 import { REDACTED } from "../../scrub/scrub.ts";
-import { recent } from "./recent.ts";
+
+const KEPT = 3;
+
+/**
+ * Memoises the last few results of `work`, by the identity of their arguments. One snapshot is read by every commit
+ * that its calls fill, and by every later snapshot that is compared with it. Callers must not change a result.
+ */
+export function recent<A extends unknown[], R>(work: (...args: A) => R): (...args: A) => R {
+  const known: { args: A; result: R }[] = [];
+  return (...args) => {
+    const at = known.findIndex((entry) => args.every((arg, index) => arg === entry.args[index]));
+    const entry = (at >= 0 && known.splice(at, 1)[0]) || { args, result: work(...args) };
+    known.length = Math.min(known.unshift(entry), KEPT);
+    return entry.result;
+  };
+}
 
 /**
  * `more` continues a result. `prose` has the runner's time stamp or is its notice of a clean exit; `other` has no mark
@@ -72,7 +87,7 @@ export function parseLine(raw: string): Line {
 const allLines = recent((text: string): readonly Line[] => {
   const lines = text.split("\n").map((raw) => parseLine(raw.endsWith("\r") ? raw.slice(0, -1) : raw));
   const [first, second] = lines;
-  // Only a result goes on in `│` lines, so this is the middle of one, whatever the cut made it look like.
+  // Only a result is continued by `│` lines, so the first line is the cut middle of one, whatever it looks like.
   if (first && second?.kind === "more" && (first.kind === "call" || first.kind === "error")) {
     lines[0] = { ...first, kind: "other", body: first.text, tool: undefined };
   }
@@ -93,7 +108,7 @@ export const transcriptLines = recent((text: string): readonly Line[] => {
 export const isMarked = (line: Line): boolean => line.kind !== "other";
 export const isEvent = (line: Line): boolean => line.kind === "call" || line.kind === "result" || line.kind === "error";
 
-/** Whether `text` came from `maskPane`. Its first line is not held against it, since a cap may have cut that. */
+/** Whether `text` came from `maskPane`. The first line is ignored, since the size limit may have cut it. */
 export function isMaskedPane(text: string): boolean {
   if (!text.includes("‹")) return false;
   const lines = allLines(text);

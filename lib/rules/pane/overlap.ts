@@ -1,9 +1,11 @@
 import type { Line } from "./lines.ts";
-import { prefixLengths, sharedChars } from "./prefixes.ts";
 
-/** Short of a whole line, less than this is shared by chance too often: `"}⏎⚙ Bash {"command":"`. */
+/** Two parts of a line must share this much, since less matches by chance: `"}⏎⚙ Bash {"command":"`. */
 const MIN_SHARED_CHARS = 32;
-/** Whole lines needed where an edge cannot be compared (one more if neither can), and where an edge plainly differs. */
+/**
+ * How many whole lines must match if the overlap's first or last line cannot be compared (one more if neither can), and
+ * if one of them plainly differs.
+ */
 const MIN_LINES_UNCHECKED = 2;
 const MIN_LINES_DIFFERING = 6;
 const MAX_REDRAWN_LINES = 8;
@@ -13,7 +15,7 @@ const INEXACT_DISCOUNT = 4;
 export interface Overlap {
   /** Line `i` of the old snapshot is line `i - shift` of the new. Negative if the new one reaches further back. */
   shift: number;
-  /** The first old line that the new snapshot does not show as it was, or as it has since grown. */
+  /** The first old line that the new snapshot shows neither unchanged nor extended. */
   agreedTo: number;
   /** The new snapshot ends before the old one does: it arrived out of order. */
   stale: boolean;
@@ -29,7 +31,7 @@ interface Pair {
   offsets: number[];
 }
 
-/** How the first line that both show fits, and how many characters say so. Either copy may have lost its start. */
+/** How well the first shared line matches, and in how many characters. Either copy may have lost its start. */
 function headFit({ old, now }: Pair, shift: number): [Fit, number] {
   const before = old[Math.max(shift, 0)] as Line;
   const after = now[Math.max(-shift, 0)] as Line;
@@ -52,7 +54,7 @@ function growthFit(short: Line, long: Line | undefined): Fit {
   return short.unfinished && isAlike && (short.opaque || long.opaque) ? "unchecked" : "differs";
 }
 
-/** Weighs one shift, given how many lines after the first are equal. A score of 0 turns it down. */
+/** Scores one shift, given how many lines after the first are equal. A score of 0 rejects it. */
 function weigh(pair: Pair, shift: number, equal: number): Overlap & { score: number } {
   const { old, now, offsets } = pair;
   const first = Math.max(shift, 0);
@@ -100,7 +102,7 @@ export function findOverlap(old: readonly Line[], now: readonly Line[]): Overlap
   const [ahead, behind] = [prefixLengths(nowTexts, oldTexts), prefixLengths(oldTexts, nowTexts)];
   let best: (Overlap & { score: number }) | undefined;
   const consider = (shift: number, equal = 0): void => {
-    // Only a long stretch of equal lines can vouch for a fit that leaves much of the old snapshot unexplained.
+    // A fit that leaves much of the old snapshot unmatched needs a long stretch of equal lines.
     const left = old.length - Math.max(shift, 0) - 1 - equal;
     if (shift !== 0 && left > MAX_REDRAWN_LINES && equal + 1 < MIN_LINES_DIFFERING) return;
     const fit = weigh(pair, shift, equal);
@@ -109,8 +111,30 @@ export function findOverlap(old: readonly Line[], now: readonly Line[]): Overlap
   for (let shift = 0; shift < old.length; shift++) consider(shift, ahead[shift]);
   for (let back = 1; back < now.length; back++) consider(-back, behind[back]);
   if (best) return best;
-  // All there was is one unfinished line, with nothing in it to compare.
+  // The old snapshot may be one unfinished line that is too short to have scored.
   const [only] = old;
   const hasGrown = only?.unfinished && growthFit(only, now[0]) !== "differs";
   return hasGrown ? { shift: 0, agreedTo: 1, stale: false } : undefined;
+}
+
+/** For each position in `text`, how many items from there on equal the start of `pattern`. The Z algorithm: linear. */
+function prefixLengths(pattern: ArrayLike<string>, text: ArrayLike<string>): Int32Array {
+  const used = Math.min(pattern.length, text.length);
+  const total = used + 1 + text.length;
+  const at = (index: number): string | undefined =>
+    index < used ? pattern[index] : index === used ? undefined : text[index - used - 1];
+  const lengths = new Int32Array(total);
+  for (let index = 1, left = 0, right = 0; index < total; index++) {
+    let length = index < right ? Math.min(right - index, lengths[index - left] ?? 0) : 0;
+    while (index + length < total && at(length) === at(index + length)) length++;
+    lengths[index] = length;
+    if (index + length > right) [left, right] = [index, index + length];
+  }
+  return lengths.subarray(used + 1);
+}
+
+/** The length of the longest end of `before` that `after` starts with. */
+export function sharedChars(before: string, after: string): number {
+  const start = prefixLengths(after, before).findIndex((length, index) => index + length === before.length);
+  return start < 0 ? 0 : before.length - start;
 }

@@ -1,8 +1,7 @@
 import { MAX_BODY_CHARS } from "../../contract/limits.ts";
 import { firstChars } from "../../contract/text.ts";
 import type { Pane, PaneCursor, PaneFinding, PaneResult } from "./cursor.ts";
-import { type Line, parseLine, transcriptLines } from "./lines.ts";
-import { recent } from "./recent.ts";
+import { type Line, parseLine, recent, transcriptLines } from "./lines.ts";
 
 /** A snapshot's lines, with the start of the first one put back. */
 export function linesOf({ text, cursor: { lead } }: Pane): readonly Line[] {
@@ -47,7 +46,7 @@ function release(cursor: PaneCursor, findings: PaneFinding[]): PaneCursor {
   return rest;
 }
 
-/** Reads one line, adding what it settles to `findings`. */
+/** Reads one line, and adds any call, result or error that it completes to `findings`. */
 export function step(before: PaneCursor, line: Line, findings: PaneFinding[]): PaneCursor {
   const cursor = { ...(line.kind === "more" ? before : release(before, findings)), line: before.line + 1 };
   if (line.kind === "more") {
@@ -68,7 +67,7 @@ export function step(before: PaneCursor, line: Line, findings: PaneFinding[]): P
 
 export interface Reading {
   findings: PaneFinding[];
-  /** Where the next snapshot takes over. Nothing from here on is in `findings`. */
+  /** Where the next snapshot resumes. Nothing from here on is in `findings`. */
   rest: PaneCursor;
 }
 
@@ -95,7 +94,7 @@ export const readingOf = recent(
   (text: string, cursor: PaneCursor, final: boolean): Reading => readLines(linesOf({ text, cursor }), cursor, final),
 );
 
-/** What this snapshot newly shows, in order. With `final`, what it would hold back follows. */
+/** The findings that are new in this snapshot, in order. With `final`, they include its unfinished end. */
 export function readPane({ text, cursor }: Pane, final: boolean): PaneFinding[] {
   return (cursor.owed ?? []).concat(readingOf(text, cursor, final).findings);
 }

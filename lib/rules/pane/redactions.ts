@@ -1,11 +1,10 @@
 import { REDACTED, scrub } from "../../scrub/scrub.ts";
 import { type Line, transcriptLines } from "./lines.ts";
-import { findOverlap } from "./overlap.ts";
-import { sharedChars } from "./prefixes.ts";
+import { findOverlap, sharedChars } from "./overlap.ts";
 
 /** Enough for the longest private key. The bound keeps the search linear. */
 const MAX_COMPARED_LINES = 128;
-/** With less text than this in common, a fit is believed only if it hides a line that is one generated word. */
+/** With less text than this in common, a fit counts only if it redacts a line that looks like a generated token. */
 const MIN_EVIDENCE_CHARS = 16;
 const GENERATED = /^[^A-Za-z]{0,16}(?=\S{0,64}(?:\d|[a-z][A-Z]))[\w+/=.-]{16,128}…?$/;
 const SECRET_WORD = /^(?!-{5}|\[redacted\])[^\s…]{8}[^\s…]*/;
@@ -13,7 +12,7 @@ const KEY_LINE = /^[^A-Za-z]*\[redacted\]$/;
 const KEY_OPENING = "-BEGIN PRIVATE KEY-\n";
 
 interface Fit {
-  /** What to store in place of the lines that bare a secret. */
+  /** The redacted text of each line that exposes a secret. */
   mended: Map<Line, string>;
   /** The characters that the snapshots have in common. Redacted key lines are all alike, so they do not count. */
   evidence: number;
@@ -21,12 +20,12 @@ interface Fit {
   openKey?: Line;
 }
 
-/** The end of `before` that `cut` shows, if `cut` has something else where `before` has a marker. */
+/** The redacted form of `cut`, a first line that starts inside a secret which `before` shows redacted. */
 function mendedHead(before: Line, cut: Line): string | undefined {
   const [old, now] = [before.text, cut.text];
   let same = 0;
   while (same < now.length && old.at(-1 - same) === now.at(-1 - same)) same++;
-  // A secret may end as the marker does.
+  // The secret's last characters may happen to equal the marker's, so the search starts a marker's length earlier.
   let marker = old.indexOf(REDACTED, old.length - same - REDACTED.length);
   let growth = "";
   if (marker < 0 || marker >= old.length - same) {
@@ -49,7 +48,7 @@ function mendedLine(before: Line, line: Line): string | undefined {
   return SECRET_WORD.test(grown) ? start + grown.replace(SECRET_WORD, REDACTED) : undefined;
 }
 
-/** Lays the new snapshot over the old from line `shift`. Unless that place `isKnown`, the lines must bear it out. */
+/** Compares the new snapshot with the old from line `shift`. Unless that shift `isKnown`, enough text must match. */
 function fitAt(old: readonly Line[], now: readonly Line[], shift: number, isKnown: boolean): Fit | undefined {
   const fit: Fit = { mended: new Map(), evidence: 0 };
   for (const [at, before] of old.slice(shift, shift + Math.min(now.length, MAX_COMPARED_LINES)).entries()) {

@@ -10,8 +10,8 @@ import type { PendingCommit } from "../commit/pending-commit.ts";
 import { type Body, openRunOf, type Stored } from "../commit/state.ts";
 import { observe } from "../lifecycle/activity.ts";
 import { recordEngineError } from "../lifecycle/errors-and-waits.ts";
-import { place } from "../lifecycle/placement.ts";
-import { isBarred } from "../lifecycle/run-slots.ts";
+import { matchRun } from "../lifecycle/placement.ts";
+import { isProtected } from "../lifecycle/run-slots.ts";
 import { alignPane, keepRedactions, type Pane, type PaneCursor, type PaneFinding, readPane } from "./index.ts";
 
 type Snapshot = Stored<"terminal">;
@@ -30,15 +30,15 @@ function redactedAsBefore(before: Snapshot, body: Body<Snapshot>): Body<Snapshot
 
 /** A session has one pane, which outlives its runs: a run's first snapshot still shows the last run's calls. */
 export function recordSnapshot(pending: PendingCommit, input: Input<Body<Snapshot>>): Disposition {
-  const { runId, run, open } = place(pending, input);
+  const { runId, run, open } = matchRun(pending, input);
   const last = pending.state.pane;
   const textDigest = digest([textOf(input.body)]);
   if (textDigest === last?.digest) return "duplicate";
 
   const before = last && pending.row<Snapshot>(last.seq);
   const body = before ? redactedAsBefore(before, input.body) : input.body;
-  // The pane is the last run's. Any other run's snapshot is only stored.
-  if (run !== pending.state.run || isBarred(pending, run)) {
+  // Only the last run's snapshots are read for calls. Any other run's are only stored.
+  if (run !== pending.state.run || isProtected(pending, run)) {
     pending.add(body, runId, input.at);
     return "accepted";
   }
@@ -51,7 +51,7 @@ export function recordSnapshot(pending: PendingCommit, input: Input<Body<Snapsho
   } else {
     const hidden = { ...body.hidden, pane: cursor };
     const row = pending.add({ ...body, toolCallGap: gap || undefined, hidden }, runId, input.at);
-    // After the run's end no later text is promised, so nothing is held back for it.
+    // No further snapshot is expected after the run's end, so this one is read to its end.
     pending.state.pane = { seq: row.seq, digest: textDigest, taken: 0, unread: true, settled: run?.end && true };
     if (gap && !inherited && run?.seen && body.source !== "screen") run.seen.paneGap ??= row.seq;
     if (inherited && !addsLines) pending.state.pane.inherited = true;
@@ -60,7 +60,7 @@ export function recordSnapshot(pending: PendingCommit, input: Input<Body<Snapsho
   return "accepted";
 }
 
-/** Takes what the newest snapshot was holding back. */
+/** Stores the unfinished call or result at the end of the newest snapshot. */
 export function settlePane(pending: PendingCommit): void {
   const { pane } = pending.state;
   if (pane && !pane.settled) Object.assign(pane, { settled: true, unread: true });
@@ -72,7 +72,7 @@ export function minePane(pending: PendingCommit): void {
   const { pane } = pending.state;
   if (!pane?.unread) return;
   const snapshot = pending.row<Snapshot>(pane.seq);
-  // An agent's own screen folds its calls away. They and its errors come from its session file.
+  // An agent's own interface collapses its calls, so they and its errors come from its session file.
   const findings = snapshot.source === "screen" ? [] : readPane(paneOf(snapshot), pane.settled === true);
   for (const finding of findings.slice(pane.taken)) {
     pending.checkpoint();
@@ -82,7 +82,10 @@ export function minePane(pending: PendingCommit): void {
   delete pane.unread;
 }
 
-/** A call that is not mined still shows that the engine got past the error above it. Of other events it says nothing. */
+/**
+ * A run that sends its own calls stores none from its pane. A call there still shows that the engine recovered from an
+ * error in the pane, though not from one that an event reported.
+ */
 function clearPaneError(pending: PendingCommit, at: number): void {
   const open = openRunOf(pending.state);
   if (!open?.error || pending.state.pane?.settled) return;
@@ -101,7 +104,7 @@ function recordFinding(pending: PendingCommit, finding: PaneFinding, snapshot: S
     const message = firstChars(finding.message, MAX_NOTE_CHARS);
     const messageDropped = finding.message.length - message.length || undefined;
     const error = { class: classifyError(message), message, messageDropped, resetsAt: null };
-    // Output that has shown no call may be a compiler's, whose error lines are no engine's.
+    // Output with no calls in it may be a compiler's, whose errors are not engine errors.
     if (snapshot.source === "output" && !run?.toolCalls.total && !ENGINE_ONLY.includes(error.class)) return;
     recordEngineError(pending, { ...envelope, body: { type: "engine_error", ...mined, ...error } });
     return;

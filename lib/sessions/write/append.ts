@@ -52,7 +52,8 @@ export async function appendEvents(
 
   const summarised = syncSummary(services, ref, { seen: { head }, heartbeat, due: owed.at(-1) }).catch(
     (error: Error) => {
-      // What the log holds, dispatch repairs. A heartbeat that came with no new event is held nowhere else.
+      // Dispatch repairs the summary from the log. A heartbeat is not in the log, so a request with nothing else must
+      // fail.
       const isNews = events.some(
         ({ event }, position) => event.type !== "heartbeat" && dispositions[position] === "accepted",
       );
@@ -60,7 +61,7 @@ export async function appendEvents(
       services.logger.warn("Could not update a session's summary", { ...ref, error });
     },
   );
-  // Nobody waits to hear of history, and its many commits would each write the summary that they found missing.
+  // A backfill rings only once the summary exists. Otherwise dispatch would write it again for each of its commits.
   const ring = (): Promise<void> => services.ring(owed);
   await (context.backfill ? summarised.finally(ring) : settled([summarised, ring()]));
 
@@ -93,9 +94,9 @@ async function policyFor(
     events.some(({ event }) => hasBodies(event)) ? tenants.recentSettings(ref.tenant) : { storeBodies: false },
     tenants.recentPolicy(ref),
   ]);
-  // A run would go without its checks to the end, and nobody would know.
+  // A run that opened without its instance's checks would never be judged by them, so the request fails.
   if (instance.status === "rejected" && events.some(({ event }) => OPENERS.includes(event.type))) throw instance.reason;
-  // Other events matter more than either: without the settings bodies are withheld, and without the list nothing is flagged.
+  // Other events are stored anyway: without the settings, bodies are withheld, and without the tools, none is flagged.
   for (const read of [settings, instance]) {
     if (read.status === "rejected") logger.warn("Could not read a policy", { ...ref, error: read.reason });
   }

@@ -71,7 +71,7 @@ function changeOf(
 ): Change<SessionContent> {
   const { rows, state, notices } = pending;
   const some = <T>(list: T[]): T[] | undefined => (list.length ? list : undefined);
-  // All that could leave a session unlisted or unwatched is its first commit, or changes a run's record.
+  // Dispatch must see a session's first commit, to list it, and any commit that notifies or changes a run's record.
   const isDue = !view.head || notices.length > 0 || recorded.length > 0;
   return {
     content: { rows, state, notices: some(notices), earlier: some(earlier), recorded: some(recorded) },

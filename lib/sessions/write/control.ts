@@ -2,7 +2,7 @@ import type { Control, ControlRequest } from "../../contract/controls.ts";
 import type { SessionRef } from "../../contract/ids.ts";
 import type { Uses } from "../../platform/services.ts";
 import type { Stored } from "../../rules/commit/state.ts";
-import { refusalOf } from "../../rules/lifecycle/control-requests.ts";
+import { refusalOf } from "../../rules/lifecycle/controls.ts";
 import { Sanitiser } from "../../scrub/sanitise.ts";
 import { contended } from "../../store/table/errors.ts";
 import { requireRun } from "../read/run.ts";
