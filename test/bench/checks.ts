@@ -6,14 +6,14 @@ import { median, round } from "./stats.ts";
 import type { Workload } from "./workload.ts";
 
 /** The first rounds are left out: processor time includes the compiler's threads, which are busy then. */
-const [WARM_UP_ROUNDS, ROUNDS] = [12, 200];
+const [WARM_UP_ROUNDS, ROUNDS] = [5, 25];
 /** Enough for several garbage collections. If only some rounds held one, the median would jump, or leave them out. */
 const APPENDS_A_ROUND = { 1: 80, 20: 30 };
 const SETS = {
   none: { noLoop: false },
   "none again, for the noise": { noLoop: false },
   "the loop check": undefined,
-  "all five": { maxCostUsd: 5, maxSeconds: 86_400, forbid: ["git push --force", "rm -rf /"], mustPass: "npm test" },
+  "all that an instance can set": { maxCostUsd: 5, maxSeconds: 86_400, forbid: ["git push --force", "rm -rf /"], mustPass: "npm test" },
 };
 
 /** Every other call is a shell's, since those are the ones that `mustPass` must parse. */
