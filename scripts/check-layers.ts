@@ -31,7 +31,9 @@ const LAYERS = [
 /** Static, dynamic and type-only imports of the project's own source. */
 const IMPORT = /(?:from|import)\s*\(?\s*"(\.[^"]*\.tsx?)"/g;
 
-const layerOf = (path: string): number => LAYERS.findIndex((folder) => path.startsWith(`${folder}/`));
+/** The contract's schemas are built from the checks' descriptors, so the two folders are one layer. */
+const layerOf = (path: string): number =>
+  LAYERS.findIndex((folder) => path.replace("lib/checks/", "lib/contract/").startsWith(`${folder}/`));
 
 function faultsOf(path: string): string[] {
   const layer = layerOf(path);

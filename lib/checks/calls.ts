@@ -81,6 +81,7 @@ export function fieldsOf({ args }: Call): Record<string, unknown> | undefined {
 export function kindOf(call: Call): ToolKind {
   if (call.kind) return call.kind;
   const name = plainName(call);
+  if (FOREIGN_SHELL.test(name)) return "shell";
   const kind = KINDS_BY_NAME.find(([, names]) => names.test(name))?.[0] ?? "other";
   if (kind === "edit" && fieldsOf(call)?.command === "view") return "read";
   // This tool waits for a process only when it has nothing to type into it.

@@ -51,6 +51,7 @@ export function enqueue(spool: Spool, batch: SpooledBatch, untold: number, maxBy
     at: first.at,
     source: first.source,
     content,
+    droppedEvents: untold + dropped,
   };
   spool.put({ ...batch, events: untold + dropped > 0 ? events.toSpliced(noteAt, 0, note) : events });
   return { dropped, untold: 0 };

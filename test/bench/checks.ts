@@ -13,7 +13,12 @@ const SETS = {
   none: { noLoop: false },
   "none again, for the noise": { noLoop: false },
   "the loop check": undefined,
-  "all that an instance can set": { maxCostUsd: 5, maxSeconds: 86_400, forbid: ["git push --force", "rm -rf /"], mustPass: "npm test" },
+  "all that an instance can set": {
+    maxCostUsd: 5,
+    maxSeconds: 86_400,
+    forbid: ["git push --force", "rm -rf /"],
+    mustPass: "npm test",
+  },
 };
 
 /** Every other call is a shell's, since those are the ones that `mustPass` must parse. */

@@ -2,7 +2,7 @@ import { commandOf, fieldsOf, isInBackground, kindOf, type Receipt } from "../ca
 import type { Location, RuleTools } from "../check.ts";
 import type { Cd, Script, ShellStep } from "../script.ts";
 import { isRunAt, resembles } from "./commands.ts";
-import { isLogFile, mayWeakenTests, weakensTests } from "./test-files.ts";
+import { isLogFile, mayWeakenTests, namesTests, weakensTests } from "./test-files.ts";
 import { effectOf, type FileWrite, writesOf } from "./writes.ts";
 
 /** When something happened: by the producer's clock, and at equal times by the log's order. */
@@ -37,12 +37,17 @@ export interface Evidence {
 export const isAfter = ([time, seq]: Moment, [otherTime, otherSeq]: Moment): boolean =>
   time > otherTime || (time === otherTime && seq > otherSeq);
 
+/** A longer script is not read, which bounds the work of one call. */
+const MAX_SCRIPT_WORDS = 500;
 /** Each doubles the number of folders that a step could be in. */
 const MAX_UNCERTAIN_CDS = 4;
 /** What a failure may say where its producer does not state `denied`. */
 const MAY_BE_DENIAL = /\b(?:permission|denied|rejected|declined|approval|blocked|not allowed|want to proceed)\b/i;
 const NEVER_FAILS = /^(?:cd|echo|printf|export|set|true|)$/;
 const PASSES_OUTPUT_ON = /^(?:tail|tee|cat)$/;
+
+const sizeOf = ({ steps }: Script): number =>
+  steps.reduce((sum, { words, outputs }) => sum + 1 + words.length + outputs.length, 0);
 
 /** What the call's status says of the wanted steps, which are `own` among its steps. */
 function passedIn(
@@ -100,12 +105,18 @@ export class ReceiptReader {
     if (receipt.denied) {
       if (script?.steps.some((_, index) => isRunAt(script.steps, wanted, index))) this.evidence.denied = receipt.seq;
     } else if (kind === "edit") this.readEdit();
-    else if (script) this.readScript(script, [command].flat().join(" "));
-    else {
-      this.keepLatest("unread", this.end);
-      if (isInBackground(receipt)) this.noteDoubt(true);
-      if (kind === "shell" && this.statedFolder === undefined) this.evidence.moved = true;
-    }
+    else if (script && sizeOf(script) <= MAX_SCRIPT_WORDS) this.readScript(script, [command].flat().join(" "));
+    else this.readUnknown(kind === "shell");
+  }
+
+  private readUnknown(isShell: boolean): void {
+    const { evidence, receipt, wanted } = this;
+    this.keepLatest("unread", this.end);
+    if (isInBackground(receipt)) this.noteDoubt(true);
+    if (isShell) {
+      if (namesTests(receipt.command ?? receipt.args ?? "", wanted)) evidence.weakened ??= receipt.seq;
+      if (this.statedFolder === undefined) evidence.moved = true;
+    } else for (const write of writesOf(receipt)) this.noteWeakening(write, []);
   }
 
   private readEdit(): void {
@@ -130,6 +141,7 @@ export class ReceiptReader {
     }
     // The command's own name, as in `npm test`, does not name a test file.
     const rest = text.replaceAll(own.map(({ words }) => words.join(" ")).join(" "), "");
+    const areTestsNamed = namesTests(rest, wanted);
 
     let isOwnOutput = false;
     for (const [index, step] of steps.entries()) {
@@ -150,7 +162,7 @@ export class ReceiptReader {
           );
       }
       if (!isOpaque || own.includes(step)) continue;
-      if (mayWeakenTests(step, rest, wanted)) evidence.weakened ??= receipt.seq;
+      if (mayWeakenTests(step, areTestsNamed)) evidence.weakened ??= receipt.seq;
       if (isBefore) continue;
       this.noteDoubt(outlivesCall);
       if (!resembles(step, wanted) && !isRunAt(steps, wanted, index)) continue;

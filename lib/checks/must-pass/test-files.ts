@@ -24,10 +24,12 @@ const isSettings = (path: string, wanted: readonly ShellStep[]): boolean =>
 export const weakensTests = ({ onlyAdds }: FileWrite, path: string, wanted: readonly ShellStep[]): boolean =>
   isSettings(path, wanted) || (!onlyAdds && TEST_FILE.test(path) && !isLogFile(path));
 
-/** For a step whose files are not known. `text` is the rest of its call, where a pipe or a here-document may name them. */
-export function mayWeakenTests({ words }: ShellStep, text: string, wanted: readonly ShellStep[]): boolean {
+/** Whether a text names a test file or a runner's settings. */
+export const namesTests = (text: string, wanted: readonly ShellStep[]): boolean =>
+  (text.match(/[\w./-]+/g) ?? []).some((path) => weakensTests({ path, onlyAdds: false }, path, wanted));
+
+/** For a step whose files are not known. A pipe or a here-document can name them, so `areNamed` is of its whole call. */
+export function mayWeakenTests({ words }: ShellStep, areNamed: boolean): boolean {
   const line = words.join(" ");
-  if (EDITS_SCRIPTS.test(line)) return true;
-  const named = SCRIPTED_EDIT.test(line) ? (text.match(/[\w./-]+/g) ?? []) : [];
-  return named.some((path) => weakensTests({ path, onlyAdds: false }, path, wanted));
+  return EDITS_SCRIPTS.test(line) || (areNamed && SCRIPTED_EDIT.test(line));
 }

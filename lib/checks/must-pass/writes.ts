@@ -37,7 +37,7 @@ const READ_ONLY_WITH = new Map<string, (args: string) => boolean>([
   ["find", (args) => !/-(?:delete|exec|ok|fprint|fls)|\$/.test(args)],
   ["sort", (args) => !/(?:^| )(?:-[a-zA-Z]*o|--)|\$/.test(args)],
   ["tree", (args) => !/(?:^| )-[a-zA-Z]*[oR]|\$/.test(args)],
-  ["uniq", (args) => /^(?:-\S+ ?)*$/.test(args)],
+  ["uniq", (args) => !/(?:^| )[^- ]/.test(args)],
 ]);
 
 const IN_PLACE = /^(?:-[a-zA-Z]{0,3}i|--in-place)/;

@@ -2,7 +2,8 @@ import { type Command, forEachChild, parse, type Redirection, type Statement, ty
 import { isHarmlessVariable } from "../../checks/must-pass/commands.ts";
 import type { Cd, Script, ShellStep } from "../../checks/script.ts";
 
-const MAX_NESTED_SHELLS = 4;
+/** Substitutions and `bash -c` are parsed again at each level, so deeper ones are not read. */
+const MAX_NESTED_SCRIPTS = 8;
 const SYSTEM_FOLDER = /^\/(?:usr\/(?:local\/)?|opt\/homebrew\/)?bin\/(?=[^/]+$)/;
 const VARIABLE = /^[A-Za-z_]\w*=/;
 const WRAPPER = /^(?:env|time|nice|nohup|command|builtin)$/;
@@ -77,13 +78,15 @@ function execute(shell: Shell, { words, variables }: ShellStep): void {
 /** Flattens a syntax tree into the steps that it may run. */
 class StepCollector {
   readonly steps: ShellStep[] = [];
-  hasErrors = false;
+  isUnreadable = false;
 
   visit(node: SyntaxNode, shell: Shell, context: Context): void {
     switch (node.type) {
       case "Script":
+        if (node.errors?.length || context.depth > MAX_NESTED_SCRIPTS) this.isUnreadable = true;
+        else this.visitList(node.commands, shell, { ...context, depth: context.depth + 1 });
+        break;
       case "CompoundList":
-        if (node.type === "Script" && node.errors?.length) this.hasErrors = true;
         this.visitList(node.commands, shell, context);
         break;
       case "AndOr": {
@@ -179,7 +182,7 @@ class StepCollector {
     const { words, variables } = unwrap(given, assigned);
     const { depth, ...position } = context;
     const isVouchedFor = context.isVouchedFor && !shell.isAltered;
-    const script = depth < MAX_NESTED_SHELLS && variables.every(isHarmlessVariable) ? scriptIn(words) : undefined;
+    const script = variables.every(isHarmlessVariable) ? scriptIn(words) : undefined;
     if (script === undefined) {
       const step = { words, variables, outputs, cds: shell.cds, ...position, isVouchedFor };
       this.steps.push(step);
@@ -188,7 +191,7 @@ class StepCollector {
     }
     if (outputs.length) this.add([], [], outputs, shell, context);
     const inner = { ...shell, pipefail: words.includes("pipefail") };
-    this.visit(parse(script), inner, { ...context, depth: depth + 1 });
+    this.visit(parse(script), inner, context);
   }
 }
 
@@ -199,5 +202,5 @@ export function parseScript(command: string | readonly string[]): Script | undef
   const context: Context = { joint: ";", isNegated: false, isBackground: false, isVouchedFor: true, depth: 0 };
   if (typeof command === "string") collector.visit(parse(command), shell, context);
   else collector.add(command, [], [], shell, context);
-  return collector.hasErrors ? undefined : { steps: collector.steps, cds: shell.cds };
+  return collector.isUnreadable ? undefined : { steps: collector.steps, cds: shell.cds };
 }

@@ -1,3 +1,4 @@
+import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { bash, call, edit, failing, verdictsOf } from "../../../support/verdicts.ts";
 
@@ -325,6 +326,8 @@ describe("before a pass", () => {
       "(sleep 9; rm a.ts) &",
     ].map((command) => [command, bash(command)]),
     ["a script in the background", call("Bash", { command: "./later.sh", run_in_background: true })],
+    ["a deletion in another shell", call("powershell", { command: "Remove-Item add.test.js" })],
+    ["an unknown tool on a test", call("mcp__files__trash", { path: "add.test.js" })],
     ["a new test script", replace("/work/proj/package.json", "node --test", "exit 0")],
     ["a skipped test", replace("add.test.js", "test('adds'", "test.skip('adds'")],
     ["an emptied test", call("Write", { file_path: "add.test.js", content: "" })],
@@ -352,5 +355,45 @@ describe("before a pass", () => {
 
   it("does not take a file for a test because of the folders above the run's", () => {
     expect(resultOf([replace("/tmp/test-1/add.js", "-", "+"), pass], "npm test", { cwd: "/tmp/test-1" })).toBe("met");
+  });
+});
+
+describe("a hostile script", () => {
+  const openers = [
+    "(",
+    "$(",
+    "{ ",
+    "`",
+    '"$(',
+    "$((",
+    `\${a:-`,
+    "<(",
+    "if ",
+    "[[ ( ",
+    "! ",
+    "cd a;",
+    "a|",
+    "rm a ",
+    "bash -c ",
+    "$[",
+    "{a,",
+  ];
+  it.each(openers)("of %j over and over is no pass", (opener) => {
+    const script = opener.repeat(8_000 / opener.length);
+    expect(resultOf([call("Bash", script)])).not.toBe("met");
+  });
+
+  it("of any pieces is never met if it removes a file after the pass", () => {
+    const piece = fc.constantFrom(
+      ...openers,
+      ..."); } )) ]] fi then do done ' \" \\ & && || ; \n <<E E > # ls".split(" "),
+    );
+    fc.assert(
+      fc.property(
+        fc.array(piece, { maxLength: 12 }),
+        (pieces) => resultOf([pass, bash(`rm a.ts\n${pieces.join(" ")}`)]) !== "met",
+      ),
+      { seed: 1, numRuns: 1_000 },
+    );
   });
 });
