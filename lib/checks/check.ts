@@ -70,8 +70,8 @@ export interface RunFacts {
   durationMs: number | null;
   /** The sum of the prices that are known. Null if none is. */
   costUsd: number | null;
-  /** Every model that it used has a price. */
-  isPriced: boolean;
+  /** If a model that it used has no price: its cost at an assumed rate that errs high, and a sentence on that rate. */
+  assumed?: { costUsd: number; explanation: string };
   callsVisible: boolean;
   /** A row near which calls may be missing from the log. */
   gapSeq?: number;

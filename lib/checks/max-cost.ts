@@ -24,10 +24,14 @@ export const maxCost: Check<"maxCostUsd", number, object, "maxCost"> = {
   describe: (limit) => `at most $${limit}`,
 
   judge(limit, _, run) {
-    const { costUsd, isPriced } = run;
+    const { costUsd, assumed } = run;
+    if (costUsd !== null && costUsd > limit) return broken(`It cost ${usd(costUsd)}, over the limit of ${usd(limit)}`);
+    // An assumed rate can break the check, so that a budget always stops, but cannot meet it.
+    if (assumed && assumed.costUsd > limit) {
+      return broken(`It cost up to ${usd(assumed.costUsd)}, over the limit of ${usd(limit)}. ${assumed.explanation}`);
+    }
+    if (assumed) return unobserved(assumed.explanation);
     if (costUsd === null) return unobserved("The run's cost is not known");
-    if (costUsd > limit) return broken(`It cost ${usd(costUsd)}, over the limit of ${usd(limit)}`);
-    if (!isPriced) return unobserved("A model that the run used has no price");
     return unfinished(run) ?? met(`It cost ${usd(costUsd)}, within ${usd(limit)}`, run.end?.seq);
   },
 };

@@ -29,7 +29,7 @@ export function evidenceOf(checks, calls, cwd?) {
 /** The verdicts of a run that made these calls and ended, by check. */
 export function verdictsOf(checks, calls, facts = {}) {
   const end = { seq: calls.length + 2, isLost: false };
-  const run = { startSeq: 1, end, durationMs: 60_000, costUsd: 1, isPriced: true, callsVisible: true, ...facts };
+  const run = { startSeq: 1, end, durationMs: 60_000, costUsd: 1, callsVisible: true, ...facts };
   return Object.fromEntries(
     judge(checks, evidenceOf(checks, calls, run.cwd), run).map((verdict) => [verdict.check, verdict]),
   );

@@ -1,6 +1,7 @@
 import type { Check, RunFacts } from "../../checks/check.ts";
 import { CHECKS } from "../../checks/registry.ts";
 import type { CheckName, CheckResult, Checks } from "../../contract/checks.ts";
+import { budgetCost, describeAssumedRate } from "../../contract/usage.ts";
 import type { Sanitiser } from "../../scrub/sanitise.ts";
 import type { Run, Stored } from "../commit/state.ts";
 import { callsVisibleOf, durationOf } from "../lifecycle/outline.ts";
@@ -37,13 +38,14 @@ export function judge(checks: Checks, evidence: object, facts: RunFacts): CheckR
 /** `openAt` is a time at which the run is known to have been open still. */
 export function factsOf(run: Run, start: Start | undefined, openAt = run.startedAt): RunFacts {
   const { seen, end, usage = [], breaches } = run;
+  const { costUsd, assumedFor } = budgetCost(usage);
   const openMs = breaches?.maxSeconds ? Infinity : openAt - run.startedAt;
   return {
     startSeq: run.startSeq,
     end: end && { seq: end.seq, isLost: end.status === "lost" },
     durationMs: end && start ? durationOf(run, start) : openMs,
     costUsd: spendOf(usage.filter((model) => model.costUsd !== undefined)).costUsd,
-    isPriced: spendOf(usage).costUsd !== null,
+    assumed: assumedFor.length ? { costUsd, explanation: describeAssumedRate(assumedFor) } : undefined,
     callsVisible: callsVisibleOf(run) !== false,
     // A run that sends its own calls loses none in a gap of its pane.
     gapSeq: seen?.gap ?? (run.structured ? undefined : seen?.paneGap),

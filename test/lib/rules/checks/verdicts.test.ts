@@ -1,8 +1,11 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
+import { runEnd, runStart } from "../../../support/events.ts";
+import { pureSession } from "../../../support/pure.ts";
 import { bash, call, edit, failing, times, verdictsOf } from "../../../support/verdicts.ts";
 
 const ALL = { maxCostUsd: 5, maxSeconds: 600, forbid: ["git push --force"], mustPass: "npm test" };
+const assumedAt = (costUsd) => ({ costUsd, explanation: "No price" });
 const resultsOf = (verdicts) =>
   Object.values(verdicts)
     .map(({ result }) => result[0])
@@ -14,14 +17,29 @@ it.each([
   [{ costUsd: 5, durationMs: 600_000 }, "mmmmm"],
   [{ costUsd: 5.01, durationMs: 600_001 }, "mbbmm"],
   [{ costUsd: null, durationMs: null }, "muumm"],
-  [{ isPriced: false }, "mummm"],
-  [{ isPriced: false, costUsd: 6 }, "mbmmm"],
+  [{ assumed: assumedAt(5) }, "mummm"],
+  [{ assumed: assumedAt(6), costUsd: null }, "mbmmm"],
+  [{ assumed: assumedAt(7), costUsd: 6 }, "mbmmm"],
   [{ callsVisible: false }, "ummuu"],
   [{ end: undefined }, "uuuuu"],
   [{ end: { seq: 3, isLost: true } }, "uuuuu"],
   [{ end: undefined, costUsd: 6, durationMs: 700_000 }, "ubbuu"],
 ])("judges a clean run with %j as %s", (facts, results) => {
   expect(resultsOf(verdictsOf(ALL, [bash("npm test")], facts))).toBe(results);
+});
+
+it("breaks a budget at the assumed rate, says so, keeps that out of the run's cost, and is corrected by a price", () => {
+  const session = pureSession();
+  const used = (output, costUsd?) => ({ type: "usage", models: { novel: { output, costUsd } } });
+  session.append(runStart({ checks: { maxCostUsd: 5 } }), used(1_000));
+  expect(session.notifications("check.broken")).toEqual([]);
+  session.append(used(100_000));
+  expect(session.notifications("check.broken")[0].data.detail).toMatch(
+    /^It cost up to \$7.5, .*No price is known for novel/,
+  );
+  expect(session.run().costUsd).toBeNull();
+  session.append(used(100_000, 1), runEnd());
+  expect(session.run().checks[1].result).toBe("met");
 });
 
 describe("forbid", () => {
@@ -65,7 +83,7 @@ it("never turns broken or unobserved into met when evidence is removed", () => {
   const lostFacts = fc.subarray(
     [
       { costUsd: null },
-      { costUsd: 0.5, isPriced: false },
+      { costUsd: 0.5, assumed: assumedAt(1) },
       { durationMs: null },
       { callsVisible: false },
       { end: undefined },
