@@ -1,4 +1,4 @@
-import type { Verdict } from "../contract/checks.ts";
+import type { CheckResult } from "../contract/checks.ts";
 import type { NotificationOf } from "../contract/notifications.ts";
 import { duration, spaced } from "../contract/words.ts";
 import { BREACHES, CHECK_NAMES } from "../view/checks.ts";
@@ -109,11 +109,11 @@ function finished(data: Finished): News {
   };
 }
 
-const countOf = (verdicts: readonly Verdict[], wanted: Verdict["result"]): number =>
+const countOf = (verdicts: readonly CheckResult[], wanted: CheckResult["result"]): number =>
   verdicts.filter(({ result }) => result === wanted).length;
 
 /** A guess, a correction and a check that was not met each change what the status means, so a lock screen shows them. */
-function titleOf({ status, inferred, supersedes }: Finished, verdicts: readonly Verdict[]): string {
+function titleOf({ status, inferred, supersedes }: Finished, verdicts: readonly CheckResult[]): string {
   const outcome = inferred && status !== "lost" ? `probably ${status}` : status;
   const title = `${supersedes ? "Correction: run" : "Run"} ${outcome}`;
   const [broken, unobserved] = [countOf(verdicts, "broken"), countOf(verdicts, "unobserved")];
@@ -122,7 +122,7 @@ function titleOf({ status, inferred, supersedes }: Finished, verdicts: readonly 
   return `${title} with ${unobserved === 1 ? "an unobserved check" : `${unobserved} unobserved checks`}`;
 }
 
-function moodOf({ status, inferred }: Finished, verdicts: readonly Verdict[]): News["mood"] {
+function moodOf({ status, inferred }: Finished, verdicts: readonly CheckResult[]): News["mood"] {
   if (status === "failed" || status === "lost" || countOf(verdicts, "broken")) return "bad";
   return status === "succeeded" && !inferred && !countOf(verdicts, "unobserved") ? "good" : "plain";
 }
@@ -138,7 +138,7 @@ function callsOf({ callsVisible, toolCalls: { total, failed, unobserved } }: Fin
   return `${total}, ${failed} failed${unobserved ? `, ${unobserved} not observed` : ""}`;
 }
 
-function verdictOf({ result, detail, seqs }: Verdict): string {
+function verdictOf({ result, detail, seqs }: CheckResult): string {
   return `${result}${seqs.length ? ` (${rowsOf(seqs)})` : ""}${detail && `. ${detail}`}`;
 }
 

@@ -1,6 +1,7 @@
+import { REDACTED } from "../contract/text.ts";
 import { connectionPassword } from "./connection-strings.ts";
 import { NAME_STEMS, type Secrecy, secrecyOf } from "./names.ts";
-import { matchAt, REDACTED, type Span, spansAt } from "./span.ts";
+import { matchAt, type Span, spansAt } from "./span.ts";
 import { bareEnd, closesString, quotedEnd } from "./values.ts";
 
 /** Each serialising doubles the backslashes before a quote and adds one. */

@@ -1,4 +1,5 @@
-import { matchAt, REDACTED, type Span } from "./span.ts";
+import { REDACTED } from "../contract/text.ts";
+import { matchAt, type Span } from "./span.ts";
 
 /** A shorter value is too likely to be an ordinary word or number as well. */
 const MIN_LITERAL_CHARS = 8;

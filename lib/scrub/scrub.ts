@@ -1,3 +1,4 @@
+import { REDACTED } from "../contract/text.ts";
 import { findAssignedSecrets } from "./assignments.ts";
 import { findUnderColours } from "./colours.ts";
 import { findCommandSecrets } from "./commands.ts";
@@ -7,11 +8,11 @@ import { findLiterals, spellings } from "./literals.ts";
 import { findLoginSecrets } from "./logins.ts";
 import { findSecureParameters } from "./parameters.ts";
 import { findPlacedSecrets } from "./places.ts";
-import { REDACTED, type Span } from "./span.ts";
+import type { Span } from "./span.ts";
 import { findTokens } from "./tokens.ts";
 
 export { isSecretName } from "./names.ts";
-export { REDACTED } from "./span.ts";
+export { REDACTED };
 
 /** Removing one secret can bare the edge of another. The bound keeps the time linear. */
 const MAX_PASSES = 5;

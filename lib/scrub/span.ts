@@ -1,5 +1,3 @@
-export const REDACTED = "[redacted]";
-
 /** Where a secret lies in a text. `quote` wraps the marker when it takes the place of a JSON number. */
 export interface Span {
   start: number;
