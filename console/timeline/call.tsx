@@ -1,7 +1,7 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { duration } from "../../lib/contract/words.ts";
-import { type CallRow, caveatsOf, headlineOf, timingOf, type Verdict, verdictOf } from "../../lib/view/calls.ts";
+import { type CallRow, type CallStatus, callStatusOf, caveatsOf, headlineOf, timingOf } from "../../lib/view/calls.ts";
 import type { Tone } from "../../lib/view/rows.ts";
 import { readable } from "../../lib/view/text.ts";
 import { useNow } from "../hooks.ts";
@@ -14,7 +14,7 @@ import { bodiesOf, textsOf } from "./fields.ts";
 const BAR_UNIT_MS = 50;
 const FULL_BAR_MS = 600_000;
 
-const VERDICTS: Record<Verdict, [spoken: string, tone: Tone]> = {
+const VERDICTS: Record<CallStatus, [spoken: string, tone: Tone]> = {
   ok: ["Succeeded", "good"],
   failed: ["Failed", "bad"],
   unobserved: ["Unobserved", "quiet"],
@@ -40,7 +40,7 @@ export function Call({ call, isLinked, children }: CallProps): VNode {
     return bodiesOf(call).filter((body) => textsOf(body).some((text) => pattern.test(text)));
   }, [call, choice, isLinked, pattern]);
   const isOpen = bodies.length > 0;
-  const verdict = verdictOf(call);
+  const verdict = callStatusOf(call);
   const [spoken, tone] = VERDICTS[verdict];
   const receipt = call.type === "tool_call" ? call : undefined;
   const hasBodies = Boolean(call.args || receipt?.result);

@@ -1,5 +1,5 @@
 import type { Row } from "../../lib/contract/rows.ts";
-import { type CallRow, verdictOf } from "../../lib/view/calls.ts";
+import { type CallRow, callStatusOf } from "../../lib/view/calls.ts";
 
 /** A silence at least this long is shown. */
 const QUIET_MS = 120_000;
@@ -26,7 +26,7 @@ export interface Entry {
 
 export const isCall = (row: Row): row is CallRow => row.type === "tool_start" || row.type === "tool_call";
 
-export const hasFailed = (row: Row): boolean => isCall(row) && verdictOf(row) === "failed";
+export const hasFailed = (row: Row): boolean => isCall(row) && callStatusOf(row) === "failed";
 
 const callKey = (runId: string | null, callId: string): string => `${runId?.length}:${runId}${callId}`;
 

@@ -1,5 +1,5 @@
 import type { Row } from "../../lib/contract/rows.ts";
-import { caveatsOf, headlineOf, verdictOf } from "../../lib/view/calls.ts";
+import { callStatusOf, caveatsOf, headlineOf } from "../../lib/view/calls.ts";
 import { tell } from "../../lib/view/rows.ts";
 import { readable } from "../../lib/view/text.ts";
 import { type Entry, isCall } from "./entries.ts";
@@ -12,7 +12,7 @@ export const KINDS = {
   Calls: isCall,
   Problems: (row) =>
     isCall(row)
-      ? ["failed", "unobserved"].includes(verdictOf(row)) || row.undeclared === true
+      ? ["failed", "unobserved"].includes(callStatusOf(row)) || row.undeclared === true
       : ["bad", "warn"].includes(tell(row).tone),
 } satisfies Record<string, (row: Row) => boolean>;
 
