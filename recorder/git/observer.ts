@@ -1,7 +1,8 @@
 import { rm, stat } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type ChangedFile, MAX_BRANCH_CHARS, type StatedChanges } from "../../lib/contract/changes.ts";
+import { MAX_BRANCH_CHARS } from "../../lib/contract/change-limits.ts";
+import type { ChangedFile, StatedChanges } from "../../lib/contract/changes.ts";
 import { duration } from "../../lib/contract/words.ts";
 import { homePath } from "../home.ts";
 import { ownCommits, readReflog, reflogPath } from "./commits.ts";
@@ -14,7 +15,7 @@ import { type FileChange, isTouchedSince, Snapshot } from "./snapshot.ts";
 /** How long each of the two looks at a tree may take. */
 export const LOOK_TIMEOUT_MS = 10_000;
 /** How long a wrapper holds its command back for the first look. */
-export const START_WAIT_MS = 1_500;
+export const START_WAIT_MS = 1_250;
 /** An agent's own hooks, such as a formatter, can run just after the end that its file records. */
 const END_SLACK_MS = 1_000;
 

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { type AgentEvent, isToolEvent, type ToolEvent } from "../../lib/capture/adapter.ts";
-import { type ChangedFile, type Commit, PULL_REQUEST_URL, type StatedChanges } from "../../lib/contract/changes.ts";
+import { PULL_REQUEST_URL } from "../../lib/contract/change-limits.ts";
+import type { ChangedFile, Commit, StatedChanges } from "../../lib/contract/changes.ts";
 import { commandsIn } from "./shell-commands.ts";
 
 /** `[main 3f9a2c1] Fix add`, also with `(root-commit)` or `detached HEAD`. */
