@@ -6,7 +6,7 @@ import { parseText, textSchema } from "./values.ts";
 const MAX_TEXTS = 20;
 const MAX_TEXT_CHARS = 200;
 
-interface Evidence {
+export interface Evidence {
   /** The first call that had a forbidden text, and that text's place in the list. */
   forbidden?: { seq: number; index: number };
   /** The first call whose arguments could not be searched whole. */

@@ -7,7 +7,7 @@ const REPEATS = 5;
 const MAX_CYCLE = 4;
 const MAX_NAMED_CHARS = 80;
 
-interface Evidence {
+export interface Evidence {
   /** The last calls, as `encodeCalls` writes them. */
   last?: string;
   loop?: { seqs: number[]; call: string };
