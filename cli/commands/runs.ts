@@ -1,7 +1,7 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { createClient } from "../../lib/client/client.ts";
 import { DEFAULT_PAGE_ROWS } from "../../lib/contract/limits.ts";
-import type { RunRecord } from "../../lib/contract/runs.ts";
+import { type RunOrder, type RunRecord, runOrder } from "../../lib/contract/runs.ts";
 import { duration, localMinute, spaced } from "../../lib/contract/words.ts";
 import { countsOf } from "../../lib/view/calls.ts";
 import { type Standing, standingOf, TONES } from "../../lib/view/rows.ts";
@@ -13,6 +13,7 @@ import { everyRun, type RunFilterOptions, runFilterFrom, withRunFilter } from ".
 import { cellText, tableOf } from "../read/table.ts";
 
 interface RunsOptions extends RunFilterOptions {
+  order?: RunOrder;
   limit: number;
   json?: boolean;
 }
@@ -23,14 +24,23 @@ const REASON_CHARS = 160;
 
 export function register(program: Command): void {
   withRunFilter(program.command("runs").description("list runs, newest first, with the reason for each failure"))
+    .addOption(
+      new Option("--order <by>", "when runs started, or ended. --since and --until follow it").choices(
+        runOrder.options,
+      ),
+    )
     .option("--limit <count>", "how many to list", countOption(1), DEFAULT_PAGE_ROWS)
     .option("--json", "print each run as a line of JSON")
     .action(list);
 }
 
-async function list({ limit, json, ...filter }: RunsOptions): Promise<void> {
+async function list({ order, limit, json, ...filter }: RunsOptions): Promise<void> {
   const runs: RunRecord[] = [];
-  for await (const run of everyRun(createClient(findConnection()), { ...runFilterFrom(filter), limit: limit + 1 })) {
+  for await (const run of everyRun(createClient(findConnection()), {
+    ...runFilterFrom(filter),
+    order,
+    limit: limit + 1,
+  })) {
     if (runs.push(run) > limit) break;
   }
   const shown = runs.slice(0, limit);

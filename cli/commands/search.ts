@@ -7,7 +7,7 @@ import { TONES } from "../../lib/view/rows.ts";
 import { findConnection } from "../../recorder/connection.ts";
 import { countOption } from "../options.ts";
 import { jsonLine, openOutput, paint } from "../read/output.ts";
-import { type RunFilterOptions, runFilterFrom, STILL_INDEXING, withRunFilter } from "../read/run-filter.ts";
+import { type RunFilterOptions, runFilterFrom, warnIfIncomplete, withRunFilter } from "../read/run-filter.ts";
 import { cellText } from "../read/table.ts";
 import { terminalText } from "../terminal-text.ts";
 
@@ -36,7 +36,7 @@ async function find(q: string, { limit, json, ...options }: SearchOptions): Prom
   let cursor: string | undefined;
   do {
     const page = await client.search({ ...runFilterFrom(options), q, in: options.in, limit: limit - shown, cursor });
-    if (!cursor && !page.complete) console.error(STILL_INDEXING);
+    if (!cursor) warnIfIncomplete(page);
     for (const hit of page.hits) {
       await print(json ? [jsonLine(hit)] : linesOf(hit, last));
       last = hit;

@@ -6,7 +6,7 @@ import { plural } from "../../lib/contract/words.ts";
 import { costOf, ESTIMATE_CAVEAT, tokensOf } from "../../lib/view/spend.ts";
 import { findConnection } from "../../recorder/connection.ts";
 import { jsonLine, openOutput, paint } from "../read/output.ts";
-import { type RunFilterOptions, runFilterFrom, STILL_INDEXING, withRunFilter } from "../read/run-filter.ts";
+import { type RunFilterOptions, runFilterFrom, warnIfIncomplete, withRunFilter } from "../read/run-filter.ts";
 import { cellText, tableOf } from "../read/table.ts";
 import { terminalText } from "../terminal-text.ts";
 
@@ -33,7 +33,7 @@ export function register(program: Command): void {
 
 async function show({ by, tz, json, csv, ...filter }: StatsOptions): Promise<void> {
   const stats = await createClient(findConnection()).stats({ ...runFilterFrom(filter), groupBy: by, tz });
-  if (!stats.complete) console.error(STILL_INDEXING);
+  warnIfIncomplete(stats);
   await openOutput()(json ? [jsonLine(stats)] : csv ? [csvOf(stats)] : linesOf(by, stats));
   if (!json) for (const note of notesOn(stats)) console.error(paint("quiet", note));
 }

@@ -2,7 +2,8 @@ import { type Command, InvalidArgumentError } from "commander";
 import type { Client } from "../../lib/client/client.ts";
 import type { RunFilterQuery, RunQuery } from "../../lib/client/runs.ts";
 import { instant } from "../../lib/contract/instant.ts";
-import { RUN_STATUS_FILTERS, type RunRecord, type RunStatusFilter } from "../../lib/contract/runs.ts";
+import { type Freshness, RUN_STATUS_FILTERS, type RunRecord, type RunStatusFilter } from "../../lib/contract/runs.ts";
+import { localMinute } from "../../lib/contract/words.ts";
 import { idOption } from "../options.ts";
 
 const UNIT_MS = { s: 1_000, m: 60_000, h: 3_600_000, d: 86_400_000, w: 604_800_000 };
@@ -53,13 +54,16 @@ export function runFilterFrom(options: RunFilterOptions): RunFilterQuery {
   return { instanceId, sessionId, labels, agent, status, since, until };
 }
 
-export const STILL_INDEXING = "Runs from an earlier release are still being indexed, so some may be missing.";
+export function warnIfIncomplete({ asOf, complete }: Freshness): void {
+  const which = asOf ? `that arrived since ${localMinute(asOf)}` : "from an earlier release";
+  if (!complete) console.error(`Runs ${which} are still being indexed, so some may be missing.`);
+}
 
 export async function* everyRun(client: Client, query: RunQuery): AsyncGenerator<RunRecord> {
   let cursor: string | undefined;
   do {
     const list = await client.runs({ ...query, cursor });
-    if (!cursor && !list.complete) console.error(STILL_INDEXING);
+    if (!cursor) warnIfIncomplete(list);
     yield* list.runs;
     cursor = list.nextCursor ?? undefined;
   } while (cursor);

@@ -58,6 +58,8 @@ function sharedVariables({ name, url, storage, props }: Deployment): Variables {
     RUNFEED_PUBLIC_URL: url,
     // Lambda bills a held request.
     RUNFEED_FOLLOW: "poll",
+    // DynamoDB updates an index after the write, as a rule within a fraction of a second.
+    RUNFEED_INDEX_LAG_SECONDS: 1,
     RUNFEED_STALL_AFTER_SECONDS: props.stallAfter && seconds(props.stallAfter),
     RUNFEED_OFFLINE_AFTER_SECONDS: props.offlineAfter && seconds(props.offlineAfter),
     RUNFEED_LOST_AFTER_SECONDS: props.lostAfter && seconds(props.lostAfter),

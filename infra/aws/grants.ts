@@ -34,7 +34,7 @@ const NEEDS: Record<string, Needs> = {
     secrets: ["rootKey"],
   },
   admin: {
-    table: ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query"],
+    table: ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query", "BatchGetItem"],
     indexes: ["byTenant", "due"],
     rings: ["dispatch", "delivery"],
     secrets: ["rootKey", "encryptionKey"],
@@ -49,7 +49,7 @@ const NEEDS: Record<string, Needs> = {
   },
   console: {},
   dispatch: {
-    table: ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query"],
+    table: ["GetItem", "PutItem", "UpdateItem", "DeleteItem", "Query", "BatchGetItem"],
     indexes: ["byTenant"],
     rings: ["dispatch", "delivery"],
   },

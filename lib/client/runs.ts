@@ -1,7 +1,12 @@
-import type { RunList, RunStatusFilter } from "../contract/runs.ts";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ListingProgress, RunList, RunOrder, RunStatusFilter } from "../contract/runs.ts";
 import type { SearchPage } from "../contract/search.ts";
 import type { Stats } from "../contract/stats.ts";
 import type { CallOptions, RequestOptions } from "./request.ts";
+
+const PATIENCE_MS = 30_000;
+const FIRST_PAUSE_MS = 20;
+const LONGEST_PAUSE_MS = 500;
 
 /** A date, epoch milliseconds, or any text that an event's `at` accepts. */
 export type Time = Date | number | string;
@@ -18,9 +23,14 @@ export interface RunFilterQuery {
   until?: Time;
 }
 
-export interface RunQuery extends RunFilterQuery {
+interface PagedQuery extends RunFilterQuery {
   cursor?: string;
   limit?: number;
+}
+
+export interface RunQuery extends PagedQuery {
+  /** Default: `started`. With `ended`, open runs are left out, and `since` and `until` are on `endedAt`. */
+  order?: RunOrder;
 }
 
 export interface StatsQuery extends RunFilterQuery {
@@ -29,7 +39,7 @@ export interface StatsQuery extends RunFilterQuery {
   tz?: string;
 }
 
-export interface SearchQuery extends RunQuery {
+export interface SearchQuery extends PagedQuery {
   q: string;
   in?: "results";
 }
@@ -38,6 +48,11 @@ export interface RunCalls {
   runs(query?: RunQuery, options?: CallOptions): Promise<RunList>;
   stats(query?: StatsQuery, options?: CallOptions): Promise<Stats>;
   search(query: SearchQuery, options?: CallOptions): Promise<SearchPage>;
+  /**
+   * Waits until all that was acknowledged before this call is in lists, totals and search. False if the service makes
+   * no progress for `patienceMs`, which is 30 s by default. It needs the `ingest` scope.
+   */
+  untilListed(options?: CallOptions & { patienceMs?: number }): Promise<boolean>;
 }
 
 /** `expects` is a field that the reply must have. */
@@ -60,10 +75,23 @@ export function filterParameters(filter: RunFilterQuery): RequestOptions["query"
 }
 
 export const runCalls = (get: Get): RunCalls => ({
-  runs: ({ limit, cursor, ...filter } = {}, call) =>
-    get("runs", "/v1/runs", { ...filterParameters(filter), limit, cursor }, call),
+  runs: ({ order, limit, cursor, ...filter } = {}, call) =>
+    get("runs", "/v1/runs", { ...filterParameters(filter), order, limit, cursor }, call),
   stats: ({ groupBy, tz, ...filter } = {}, call) =>
     get("groups", "/v1/stats", { ...filterParameters(filter), group_by: groupBy, tz }, call),
   search: ({ q, in: scope, limit, cursor, ...filter }, call) =>
     get("hits", "/v1/search", { ...filterParameters(filter), q, in: scope, limit, cursor }, call),
+
+  async untilListed({ patienceMs = PATIENCE_MS, ...call } = {}) {
+    const read = (): Promise<ListingProgress> => get("asOf", "/v1/runs/progress", {}, call);
+    let { now: target, asOf } = await read();
+    let movedAt = performance.now();
+    for (let pauseMs = FIRST_PAUSE_MS; asOf < target; pauseMs = Math.min(pauseMs * 2, LONGEST_PAUSE_MS)) {
+      if (performance.now() - movedAt > patienceMs) return false;
+      await sleep(pauseMs, undefined, { signal: call.signal });
+      const next = await read();
+      if (next.asOf > asOf) [asOf, movedAt] = [next.asOf, performance.now()];
+    }
+    return true;
+  },
 });

@@ -1,11 +1,11 @@
 import * as z from "zod";
+import { EARLIEST_TIME, LATEST_TIME } from "./time.ts";
 
 const TIMESTAMP = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d(?::\d\d(?:\.\d+)?)?) ?(Z|[+-]\d\d(?::?\d\d)?)?)?$/i;
-const END_OF_YEAR_9999 = 253_402_300_799_999;
 
 /** Epoch milliseconds, or NaN. A time with no zone is UTC, whatever the machine's zone is. */
 function parseInstant(value: string | number): number {
-  if (typeof value === "number") return value >= 0 && value <= END_OF_YEAR_9999 ? Math.floor(value) : Number.NaN;
+  if (typeof value === "number") return value >= 0 ? Math.floor(value) : Number.NaN;
   const [, day, time = "00:00", zone = "Z"] = TIMESTAMP.exec(value) ?? [];
   // Date.parse would roll 30 February over into March.
   if (!day || new Date(day).getUTCDate() !== Number(day.slice(8))) return Number.NaN;
@@ -24,5 +24,6 @@ export const instant = z
   .pipe(
     z
       .number({ error: EXPECTED })
+      .refine((ms) => ms >= EARLIEST_TIME && ms <= LATEST_TIME, "expected a time in the years 0000 to 9999")
       .refine((ms) => !looksLikeSeconds(ms), "this looks like epoch seconds; send milliseconds"),
   );

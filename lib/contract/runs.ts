@@ -8,6 +8,9 @@ import { spendFields } from "./usage.ts";
 
 export const RUN_STATUS_FILTERS = ["open", ...runStatus.options] as const;
 
+/** An answer whose `asOf` trails the clock by more than this is not `complete`. */
+export const MAX_COMPLETE_LAG_MS = 5_000;
+
 export const runRecord = z.lazy(() =>
   z.object({
     instanceId: z.string(),
@@ -49,10 +52,30 @@ export const runRecord = z.lazy(() =>
   }),
 );
 
-export const complete = z.boolean().describe("False while older data is still being indexed");
+/** What a list, a total or a search says of the runs that it may lack. */
+export const freshness = z.object({
+  asOf: timestamp
+    .nullable()
+    .describe("Every run acknowledged before this time is counted. Null while an earlier release's runs are indexed"),
+  complete: z.boolean().describe(`False if asOf is null, or trails by over ${MAX_COMPLETE_LAG_MS / 1000} s`),
+});
 
-export const runList = z.lazy(() => z.object({ runs: z.array(runRecord), nextCursor, complete, pollAfterMs }));
+export const listingProgress = z.object({
+  now: timestamp.describe("The service's clock"),
+  asOf: timestamp.describe("Lists, totals and search have caught up with every append acknowledged before this time"),
+});
 
+export const runOrder = z
+  .enum(["started", "ended"])
+  .describe("Default: started. `ended` leaves out open runs, and since and until then apply to when a run ended");
+
+export const runList = z.lazy(() =>
+  z.object({ runs: z.array(runRecord), nextCursor, ...freshness.shape, pollAfterMs }),
+);
+
+export type Freshness = z.infer<typeof freshness>;
+export type ListingProgress = z.infer<typeof listingProgress>;
+export type RunOrder = z.infer<typeof runOrder>;
 export type RunRecord = z.infer<typeof runRecord>;
 export type RunList = z.infer<typeof runList>;
 export type RunStatusFilter = (typeof RUN_STATUS_FILTERS)[number];

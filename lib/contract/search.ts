@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { nextCursor } from "./feed.ts";
 import { MAX_SEARCH_CHARS } from "./limits.ts";
-import { complete } from "./runs.ts";
+import { freshness } from "./runs.ts";
 import { runStatus } from "./terms.ts";
 import { timestamp } from "./time.ts";
 
@@ -35,7 +35,7 @@ export const searchPage = z.lazy(() =>
     hits: z.array(searchHit),
     nextCursor,
     searchedBackTo: timestamp.nullable().describe("When the oldest run that this page looked at started"),
-    complete,
+    ...freshness.shape,
   }),
 );
 

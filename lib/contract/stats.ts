@@ -1,6 +1,6 @@
 import * as z from "zod";
 import { MAX_NAME_CHARS } from "./limits.ts";
-import { complete, RUN_STATUS_FILTERS } from "./runs.ts";
+import { freshness, RUN_STATUS_FILTERS } from "./runs.ts";
 import { tokens } from "./usage.ts";
 
 const GROUPINGS = "day, agent, model, instance, status or label.<name>";
@@ -41,7 +41,7 @@ export const stats = z.lazy(() =>
     groups: z.array(totals.extend({ key: z.string().nullable().describe("Null for the runs that have none") })),
     groupsDropped: z.int().optional().describe("How many more groups there are. The total includes them"),
     total: totals,
-    complete,
+    ...freshness.shape,
   }),
 );
 

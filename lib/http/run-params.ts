@@ -39,6 +39,7 @@ export function readRunFilter(parameters: Record<string, unknown> = {}): RunFilt
 export function runFilterOf(caller: Caller, query: RunFilterQuery): RunFilter & { tenant: string } {
   const { agent, status, since, until, session_id: sessionId, [LABELS_PARAMETER]: labels } = query;
   const instanceId = allowedInstance(caller, query.instance_id);
-  if ((since ?? 0) > (until ?? Infinity)) throw new Problem(400, "invalid_parameter", "since: it is after until.");
+  if ((since ?? -Infinity) > (until ?? Infinity))
+    throw new Problem(400, "invalid_parameter", "since: it is after until.");
   return { tenant: caller.tenant, instanceId, sessionId, agent, status, labels, since, until };
 }

@@ -51,15 +51,17 @@ coding_timeline. ${UNTRUSTED}`;
 
 const ESTIMATES = "An estimated cost is at list prices, and is not a subscription's bill. Null is unknown, never zero.";
 
+const FRESHNESS = "If complete is false, runs since asOf may be missing: say so, or ask again.";
+
 export const RUNS = `List runs across sessions, newest first, each with its status, the reason for a failure, labels, \
 call counts, cost and checks. status is null while a run is open. inferred: true means that the ending is a guess. \
 callsVisible: false means that the counts say nothing. ${ESTIMATES} To read one, call coding_timeline with its \
 instanceId, sessionId and since_seq = startSeq - 1. While nextCursor is not null, pass it as cursor for more, also \
-after an empty page. ${UNTRUSTED}`;
+after an empty page. ${FRESHNESS} ${UNTRUSTED}`;
 
 export const STATS = `Total runs, failures, calls, tokens and cost, by day, agent, model, instance, status or a label, \
 such as label.repo. A run counts on the day that it started. costUsd leaves out the runs counted in unpriced and \
-unmeasured, so say when there are any. ${ESTIMATES} ${UNTRUSTED}`;
+unmeasured, so say when there are any. ${FRESHNESS} ${ESTIMATES} ${UNTRUSTED}`;
 
 export const SEARCH = `Find the runs that hold a literal text, in any case, newest first. It looks in objectives, prompts, \
 call arguments, errors and labels; in = "results" adds results, messages and panes. match gives the place in excerpt, \

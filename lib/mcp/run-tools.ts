@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { RunFilterQuery } from "../client/runs.ts";
 import { resourceId } from "../contract/ids.ts";
-import { RUN_STATUS_FILTERS } from "../contract/runs.ts";
+import { RUN_STATUS_FILTERS, runOrder } from "../contract/runs.ts";
 import { searchScope, searchText } from "../contract/search.ts";
 import { grouping, timeZone } from "../contract/stats.ts";
 import { RUNS, SEARCH, STATS } from "./descriptions.ts";
@@ -29,7 +29,7 @@ export const RUN_TOOLS: readonly Tool[] = [
     name: "runs_list",
     title: "List runs",
     description: RUNS,
-    input: parameters({ ...filter, limit, cursor }),
+    input: parameters({ ...filter, order: runOrder.optional(), limit, cursor }),
     read: (input, { reader, room, signal }) =>
       fitList("runs", room, input.limit, (limit) => reader.runs({ ...queryOf(input), limit }, { signal })),
   }),

@@ -51,6 +51,7 @@ const environment = z.object({
   RUNFEED_OFFLINE_AFTER_SECONDS: positive(120),
   RUNFEED_LOST_AFTER_SECONDS: positive(86_400),
   RUNFEED_RING_AGAIN_AFTER_SECONDS: positive(30),
+  RUNFEED_INDEX_LAG_SECONDS: z.coerce.number().min(0).max(4).default(0),
   RUNFEED_RETENTION_DAYS: z.coerce.number().positive().optional(),
   RUNFEED_FOLLOW: z.enum(["wait", "poll"]).default("wait"),
   RUNFEED_RETRY_SCHEDULE: retrySchedule,
@@ -70,6 +71,8 @@ export interface Config {
   thresholds: Thresholds;
   /** How long work that was rung for may stay undone before the sweep rings again. */
   ringAgainAfterMs: number;
+  /** How far the table's indexes are taken to trail its items. */
+  indexLagMs: number;
   retentionMs?: number;
   storeBodies: boolean;
   /** Whether followers are told to hold requests open, or to pause between plain polls. */
@@ -105,6 +108,7 @@ export function readConfig(variables: Environment): Config {
       lostAfterMs: env.RUNFEED_LOST_AFTER_SECONDS * 1000,
     },
     ringAgainAfterMs: env.RUNFEED_RING_AGAIN_AFTER_SECONDS * 1000,
+    indexLagMs: env.RUNFEED_INDEX_LAG_SECONDS * 1000,
     retentionMs: env.RUNFEED_RETENTION_DAYS && env.RUNFEED_RETENTION_DAYS * 86_400_000,
     follow: env.RUNFEED_FOLLOW,
     storeBodies: env.RUNFEED_STORE_BODIES,

@@ -4,26 +4,20 @@ import type { RunList } from "../contract/runs.ts";
 import { jsonBytes } from "../contract/text.ts";
 import type { Uses } from "../platform/services.ts";
 import { openRunsOf } from "../rules/commit/state.ts";
-import { indexingKey } from "../store/items/indexing.ts";
+import type { StoredRecord } from "../store/items/run-records.ts";
 import { sessionKey } from "../store/log/session-log.ts";
-import { figuresOf, type StoredRecord, shownRecord } from "./record.ts";
-import { type Found, type RunScan, type Scanning, scanRuns } from "./scan.ts";
+import { freshnessOf } from "./freshness.ts";
+import { figuresOf, shownRecord } from "./record.ts";
+import { cursorAfter, type FoundRun, type RunScan, type Scanning, scanRuns } from "./scan.ts";
 
 /** A page hands back a cursor after this many queries, however few runs it has found. */
-const MAX_QUERIES = 5;
+const MAX_QUERIES = 20;
 /** A month with few runs is a small query, and imported history can have years of them. */
 const MAX_SMALL_QUERIES = 36;
 /** How many of a page's open runs have their figures read from the log. The others' are up to a few minutes old. */
 const FRESH_RUNS = 3;
 /** Leaves room for the cursor, and for figures that have grown. */
 const PAGE_BYTES = MAX_REPLY_BYTES - 12_000;
-
-/** Whether all of the tenant's runs have records. If not, it sees to it that they get them. */
-export async function isComplete({ names, ring }: Uses<"names" | "ring">, tenant: string): Promise<boolean> {
-  const isIndexed = await names.isIndexed(tenant);
-  if (!isIndexed) await ring([indexingKey(tenant)]);
-  return isIndexed;
-}
 
 /** The records, with the counts and usage of the first `most` open ones as the log has them now. */
 export function withFreshFigures(
@@ -43,17 +37,16 @@ export function withFreshFigures(
 }
 
 export async function listRuns(
-  services: Scanning & Uses<"config" | "ring">,
+  services: Scanning & Uses<"config" | "ring" | "now">,
   { limit, ...scan }: RunScan & { limit: number },
 ): Promise<RunList> {
   const { publicUrl, follow } = services.config;
-  // Asked first, since a run that is indexed during the scan may be missed by it.
-  const complete = await isComplete(services, scan.tenant);
+  const freshness = await freshnessOf(services, scan.tenant);
   const { taken, nextCursor } = await fillPage(services, scan, limit, publicUrl);
   const records = taken.map(({ record }) => record);
   const fresh = await withFreshFigures(services, scan.tenant, records, FRESH_RUNS);
   const pollAfterMs = follow === "poll" ? listPauseMs(records.some(({ status }) => status === null)) : null;
-  return { runs: fresh.map((record) => shownRecord(record, publicUrl)), nextCursor, complete, pollAfterMs };
+  return { runs: fresh.map((record) => shownRecord(record, publicUrl)), nextCursor, ...freshness, pollAfterMs };
 }
 
 async function fillPage(
@@ -61,15 +54,15 @@ async function fillPage(
   scan: RunScan,
   limit: number,
   publicUrl: string | undefined,
-): Promise<{ taken: Found[]; nextCursor: string | null }> {
-  const taken: Found[] = [];
+): Promise<{ taken: FoundRun[]; nextCursor: string | null }> {
+  const taken: FoundRun[] = [];
   let room = PAGE_BYTES;
   const left = { small: MAX_SMALL_QUERIES, large: MAX_QUERIES };
   for await (const { found, cursor, read } of scanRuns(services, { ...scan, expected: limit + 2 })) {
     for (const run of found) {
       room -= jsonBytes(shownRecord(run.record, publicUrl)) + 1;
       const last = taken.at(-1);
-      if (last && (taken.length === limit || room < 0)) return { taken, nextCursor: last.cursor };
+      if (last && (taken.length === limit || room < 0)) return { taken, nextCursor: cursorAfter(last.position) };
       taken.push(run);
     }
     if (--left[read < limit ? "small" : "large"] === 0) return { taken, nextCursor: cursor };

@@ -1,55 +1,84 @@
+import type { SessionRef } from "../contract/ids.ts";
 import type { Uses } from "../platform/services.ts";
-import { settled } from "../platform/settled.ts";
-import { type Heartbeat, type Run, type Stored, seatedRuns } from "../rules/commit/state.ts";
-import { FOR_GOOD, runItemKey } from "../store/items/run-items.ts";
+import { type Heartbeat, type Run, type Stored, type StoredRow, seatedRuns } from "../rules/commit/state.ts";
+import { type RunKey, runKey } from "../store/items/run-records.ts";
 import { type SessionCommit, sessionRefOf } from "../store/log/session-log.ts";
-import type { ItemKey } from "../store/table/schema.ts";
+import { settled } from "../store/table/settled.ts";
 import { recordOf, recordSeqs } from "./record.ts";
-import { digestOf } from "./search/digest.ts";
+import { searchFilterOf } from "./search/filter.ts";
 
 const RUNS_AT_ONCE = 20;
 
+type Projecting = Uses<"sessions" | "runs" | "now">;
+
+export interface Projection {
+  heartbeat?: Heartbeat;
+  /** Writes every lookup and search filter again, and trusts none that is stored. */
+  isRebuild?: boolean;
+}
+
 export const runsIn = ({ content }: SessionCommit): Run[] => [...(content.earlier ?? []), ...seatedRuns(content.state)];
 
-/** Writes the records of runs as they stand at `commit`. Safe to repeat, and in any order. */
-export async function projectRuns(
-  { sessions, runs: items, now }: Uses<"sessions" | "runs" | "now">,
+/** Writes the records of runs as they stand at `commit`, and all that is derived from them. Idempotent, and safe in any order. */
+export function projectRuns(
+  services: Projecting,
   commit: SessionCommit,
   runs: readonly Run[],
-  heartbeat?: Heartbeat,
+  projection: Projection = {},
+): Promise<void> {
+  // Commits that were handled side by side would each read the same rows for a search filter.
+  return services.runs.writers.run(commit.pk, async () => {
+    for (let from = 0; from < runs.length; from += RUNS_AT_ONCE) {
+      const some = runs.slice(from, from + RUNS_AT_ONCE);
+      const rows = await services.sessions.loadRows(commit, some.flatMap(recordSeqs));
+      await settled(some.map((run) => projectRun(services, commit, run, rows, projection)));
+    }
+  });
+}
+
+async function projectRun(
+  { sessions, runs: items, now }: Projecting,
+  commit: SessionCommit,
+  run: Run,
+  rows: ReadonlyMap<number, StoredRow>,
+  { heartbeat, isRebuild }: Projection,
 ): Promise<void> {
   const session = sessionRefOf(commit.pk);
-  for (let from = 0; from < runs.length; from += RUNS_AT_ONCE) {
-    const some = runs.slice(from, from + RUNS_AT_ONCE);
-    const rows = await sessions.loadRows(commit, some.flatMap(recordSeqs));
-    await settled(
-      some.map(async (run) => {
-        const ref = { ...session, runId: run.id, startedAt: run.startedAt };
-        // A start that came second has moved the run from where its first event filed it.
-        const openedAt = Date.parse((rows.get(run.startSeq) as Stored<"run_start">).at);
-        if (openedAt !== run.startedAt)
-          await items.remove(runItemKey({ ...ref, startedAt: openedAt }), FOR_GOOD, now());
-        const known = run.end && (await items.get(ref));
-        if (known && known.asOf > commit.sk) return;
-        const range = run.end && { runId: run.id, from: run.startSeq, to: run.lateSeq ?? run.end.seq };
-        const digest = range && (await digestOf({ sessions }, commit, range, known?.digest));
-        await items.put(ref, commit.sk, recordOf(session, run, rows, heartbeat), digest);
-      }),
-    );
-  }
+  const { tenant } = session;
+  const key = runKey({ ...session, runId: run.id, startedAt: run.startedAt });
+  // A `run_start` that arrived after the run's first event has changed its start time, and so its key.
+  const openedAt = Date.parse((rows.get(run.startSeq) as Stored<"run_start">).at);
+  const firstKey = runKey({ ...session, runId: run.id, startedAt: openedAt });
+  if (firstKey !== key) await items.remove(session, firstKey, now());
+
+  const known = await items.get(tenant, key);
+  // The later commit's writer may not have reached the totals yet, and this commit is about to count as listed.
+  if (known && known.asOf > commit.sk) return items.totals.sync(tenant, key, now());
+
+  const stored = isRebuild ? undefined : known;
+  const lastSeq = run.end && Math.max(run.lateSeq ?? run.end.seq, known?.lastSeq ?? 0);
+  const earlier = stored?.lastSeq ? (await items.filters(tenant, [key])).get(key) : undefined;
+  const range = lastSeq ? { runId: run.id, from: run.startSeq, to: lastSeq } : undefined;
+  const filter = range && (await searchFilterOf({ sessions }, commit, range, earlier));
+  const record = recordOf(session, run, rows, heartbeat);
+  await items.put(tenant, { key, asOf: commit.sk, record, lastSeq, filter, lookups: stored?.lookups }, now());
 }
 
 /** Every key that a record of a run in this commit may have. */
-export function recordKeysIn(commit: SessionCommit): ItemKey[] {
+export function runKeysIn(commit: SessionCommit): RunKey[] {
   const started = commit.content.rows.filter((row) => row.type === "run_start");
   return [
     ...started.map(({ runId, at }) => ({ runId: runId as string, startedAt: Date.parse(at) })),
     ...runsIn(commit).map(({ id, startedAt }) => ({ runId: id, startedAt })),
-  ].map((run) => runItemKey({ ...sessionRefOf(commit.pk), ...run }));
+  ].map((run) => runKey({ ...sessionRefOf(commit.pk), ...run }));
 }
 
-export async function removeRecords({ runs, now }: Uses<"runs" | "now">, keys: readonly ItemKey[]): Promise<void> {
+export async function removeRuns(
+  { runs, now }: Uses<"runs" | "now">,
+  session: SessionRef,
+  keys: readonly RunKey[],
+): Promise<void> {
   for (let from = 0; from < keys.length; from += RUNS_AT_ONCE) {
-    await settled(keys.slice(from, from + RUNS_AT_ONCE).map((key) => runs.remove(key, FOR_GOOD, now())));
+    await settled(keys.slice(from, from + RUNS_AT_ONCE).map((key) => runs.remove(session, key, now())));
   }
 }

@@ -8,10 +8,8 @@ import { troubleOf } from "../rules/lifecycle/flapping.ts";
 import { heartbeatOf } from "../rules/lifecycle/liveness.ts";
 import { callsVisibleOf, durationOf, opening, outlineOf } from "../rules/lifecycle/outline.ts";
 import { isInferred } from "../rules/lifecycle/run-slots.ts";
-import { type ModelUsage, spendOf } from "../rules/lifecycle/spend.ts";
-
-/** A record as it is stored. Its link depends on the deployment, and its spend is summed from `usage`. */
-export type StoredRecord = Omit<RunRecord, "url" | keyof ReturnType<typeof spendOf>> & { usage?: ModelUsage[] };
+import { spendOf } from "../rules/lifecycle/spend.ts";
+import type { StoredRecord } from "../store/items/run-records.ts";
 
 /** The rows that `recordOf` reads. */
 export const recordSeqs = ({ startSeq, end, error, waiting }: Run): number[] =>

@@ -1,48 +1,63 @@
 import { Problem } from "../contract/problem.ts";
-import type { RunFilter } from "../contract/runs.ts";
+import type { RunFilter, RunOrder } from "../contract/runs.ts";
 import { iso } from "../contract/time.ts";
 import type { Uses } from "../platform/services.ts";
-import { startedWithin } from "../rules/lifecycle/run-slots.ts";
-import { bodyOf, type KeyRange, type RunItem, type SearchDigest } from "../store/items/run-items.ts";
+import type { RunPage } from "../store/items/run-items.ts";
+import { sessionLookup } from "../store/items/run-lookups.ts";
+import {
+  ALL_KEYS,
+  endedKey,
+  type KeyRange,
+  type RunItem,
+  type RunKey,
+  recordIn,
+  runKey,
+  type StoredRecord,
+} from "../store/items/run-records.ts";
+import { type CountedRun, countedRun } from "../store/items/totals-block.ts";
+import { rebuildRuns } from "../store/log/earlier-runs.ts";
 import { sessionKey } from "../store/log/session-log.ts";
-import type { ItemKey } from "../store/table/schema.ts";
-import type { QueryPage } from "../store/table/table.ts";
-import type { StoredRecord } from "./record.ts";
 
-/** The most keys that one read of several items takes. */
-const OPEN_RUNS_A_QUERY = 100;
-const END_OF_TIME = Date.UTC(9999, 0);
+/** About 150 KB. The local service has one thread, and other requests wait while a reply is decoded. */
+const RUNS_A_QUERY = 250;
 const POSITION = /^\d{4}-\d\d(-\d\dT[\d:.]{12}Z#[0-9a-f]{16}!?)?$/;
 
-export type Scanning = Uses<"runs" | "names" | "sessions">;
+export type Scanning = Uses<"table" | "runs" | "names" | "sessions">;
 
 export interface RunScan extends RunFilter {
   tenant: string;
+  order?: RunOrder;
   cursor?: string;
   /** About how many matches the caller wants, if not all. */
   expected?: number;
 }
 
-export interface Found {
-  key: ItemKey;
+export interface FoundRun {
+  key: RunKey;
   record: StoredRecord;
-  digest?: SearchDigest;
-  /** Reads on from after this run. */
-  cursor: string;
+  /** The seq of an ended run's last row. */
+  lastSeq?: number;
+  /** Its sort key in the order that was asked for. */
+  position: string;
 }
 
-/** What one query found. `cursor` reads on from after all that it looked at, and is null at the end. */
-export interface Stretch {
-  found: Found[];
+/** What one query found. */
+export interface ScanPage {
+  found: FoundRun[];
+  /** Continues after all that the query looked at. Null at the end. */
   cursor: string | null;
   /** How many runs it looked at. */
   read: number;
+  /** It read an unbroken range of one month's records. */
+  isMonth?: boolean;
 }
 
-const cursorAt = (position: string): string => Buffer.from(position).toString("base64url");
+type ReadPage = (range: KeyRange, limit: number) => Promise<RunPage>;
 
-/** Reads on from this run itself. */
-export const cursorFrom = ({ sk }: ItemKey): string => cursorAt(`${sk}!`);
+export const cursorAfter = (position: string): string => Buffer.from(position).toString("base64url");
+
+/** Continues with the run at `position` itself. */
+export const cursorFrom = (position: string): string => cursorAfter(`${position}!`);
 
 function positionOf(cursor: string): string {
   const position = Buffer.from(cursor, "base64url").toString();
@@ -50,68 +65,96 @@ function positionOf(cursor: string): string {
   throw new Problem(400, "invalid_cursor", "cursor: pass the nextCursor of an earlier reply, or leave it out.");
 }
 
-function matches(record: StoredRecord, { agent, status, labels = {} }: RunFilter): boolean {
-  if (agent !== undefined && record.agent !== agent) return false;
-  if (status && !status.includes(record.status ?? "open")) return false;
-  return Object.entries(labels).every(([name, value]) => record.labels[name] === value);
-}
-
-function foundIn(items: readonly RunItem[], filter: RunFilter): Found[] {
-  return items.flatMap(({ pk, sk, instanceId, sessionId, body, digest }) => {
-    const isElsewhere =
-      instanceId !== (filter.instanceId ?? instanceId) || sessionId !== (filter.sessionId ?? sessionId);
-    const record = body && !isElsewhere ? bodyOf<StoredRecord>(body) : undefined;
-    return record && matches(record, filter) ? [{ key: { pk, sk }, record, digest, cursor: cursorAt(sk) }] : [];
-  });
-}
-
-/** A session knows on which days its runs started, which spares a look at all the others. */
-async function timesOf({ names, sessions }: Scanning, scan: RunScan): Promise<{ since: number; until: number }> {
-  const { tenant, instanceId, sessionId } = scan;
-  if (!sessionId) return startedWithin(undefined);
-  const refs = instanceId ? [{ tenant, instanceId, sessionId }] : await names.find(tenant, sessionId);
-  const tips = await Promise.all(refs.map((ref) => sessions.tip(sessionKey(ref))));
-  const spans = tips.flatMap(({ head }) => (head?.content.state.run ? [startedWithin(head.content.state.days)] : []));
-  return { since: Math.min(...spans.map(({ since }) => since)), until: Math.max(...spans.map(({ until }) => until)) };
-}
-
-async function rangeOf(services: Scanning, scan: RunScan): Promise<KeyRange | undefined> {
-  const position = scan.cursor === undefined ? undefined : positionOf(scan.cursor);
-  const times = await timesOf(services, scan);
-  const since = Math.max(scan.since ?? 0, times.since);
-  const until = Math.min(scan.until ?? Infinity, times.until, END_OF_TIME);
-  if (since >= until) return undefined;
-  const range = { from: iso(since), to: position && position < iso(until) ? position : iso(until) };
+export function keyRangeOf({ since, until, cursor }: RunScan): KeyRange | undefined {
+  const ends = [
+    until === undefined ? ALL_KEYS.to : iso(until),
+    cursor === undefined ? ALL_KEYS.to : positionOf(cursor),
+  ];
+  const range = { from: since === undefined ? ALL_KEYS.from : iso(since), to: ends.sort()[0] as string };
   return range.from < range.to ? range : undefined;
 }
 
-/** The records that match, newest first, a query at a time. */
-export async function* scanRuns(services: Scanning, scan: RunScan): AsyncGenerator<Stretch> {
-  const { tenant, status, expected } = scan;
-  const range = await rangeOf(services, scan);
-  if (!range) return;
+/** Tests the parts of a filter that do not depend on time or on a lookup. */
+export function matcherOf({ instanceId, agent, status, labels = {} }: RunFilter): (run: CountedRun) => boolean {
+  const wanted = Object.entries(labels).concat(agent === undefined ? [] : [["agent", agent]]);
+  return (run) =>
+    (instanceId === undefined || run.dimensions.instanceId === instanceId) &&
+    (!status || status.includes(run.status)) &&
+    wanted.every(([name, value]) => run.dimensions.labels[name] === value);
+}
 
-  async function* stretches(read: (range: KeyRange) => Promise<QueryPage<RunItem>>, then: string | null) {
-    for (let rest: KeyRange | undefined = range; rest; ) {
-      const { items, last }: QueryPage<RunItem> = await read(rest);
-      rest = last && { from: rest.from, to: last.sk as string };
-      yield { found: foundIn(items, scan), cursor: rest ? cursorAt(rest.to) : then, read: items.length };
+/** Whether the filter names its runs, so that they are found by key. */
+export const isKeyed = ({ sessionId }: RunFilter): boolean => sessionId !== undefined;
+
+function foundIn(items: readonly RunItem[], scan: RunScan): FoundRun[] {
+  const matches = matcherOf(scan);
+  return items.flatMap((item) => {
+    const { sk: key, lastSeq } = item;
+    const record = recordIn(item);
+    if (!record || !matches(countedRun(record))) return [];
+    const position = scan.order === "ended" ? record.endedAt && endedKey(key, record.endedAt) : key;
+    return position ? [{ key, record, lastSeq, position }] : [];
+  });
+}
+
+/** Reads the runs that a keyed filter names. */
+async function keyedReader({ table, runs, names, sessions }: Scanning, scan: RunScan): Promise<ReadPage> {
+  const { tenant, instanceId, sessionId = "" } = scan;
+  const refs = instanceId ? [{ tenant, instanceId, sessionId }] : await names.find(tenant, sessionId);
+  if (await names.isIndexed(tenant)) {
+    return (range, limit) => runs.lookupPage(tenant, refs.map(sessionLookup), range, limit);
+  }
+  // A session from an earlier format has no lookup until it is indexed, but its log names its runs.
+  const keys: RunKey[] = [];
+  for (const ref of refs) {
+    const { head } = await sessions.tip(sessionKey(ref));
+    const logged = head?.content.state.run ? await rebuildRuns(table, head) : [];
+    for (const { id, startedAt } of logged) keys.push(runKey({ ...ref, runId: id, startedAt }));
+  }
+  keys.sort().reverse();
+  return async ({ from, to }) => ({
+    items: await runs.getMany(
+      tenant,
+      keys.filter((key) => from <= key && key < to),
+    ),
+  });
+}
+
+/** The records that match, newest first, a query at a time. */
+export async function* scanRuns(services: Scanning, scan: RunScan): AsyncGenerator<ScanPage> {
+  const { tenant, status, order } = scan;
+  const { runs } = services;
+  const range = keyRangeOf(scan);
+  if (!range) return;
+  let limit = scan.expected ?? RUNS_A_QUERY;
+
+  /** `then` is the cursor for what follows the last page. */
+  async function* pages(read: ReadPage, within: KeyRange, then: string | null = null): AsyncGenerator<ScanPage> {
+    for (let { to } = within; ; ) {
+      const { items, last } = await read({ from: within.from, to }, limit);
+      yield { found: foundIn(items, scan), cursor: last ? cursorAfter(last) : then, read: items.length };
+      if (!last) return;
+      // The caller wants more than it expected, so a filter is hiding runs, and larger pages make for fewer calls.
+      [to, limit] = [last, RUNS_A_QUERY];
     }
   }
 
-  if (status?.every((each) => each === "open")) {
-    yield* stretches((rest) => services.runs.openPage(tenant, rest, OPEN_RUNS_A_QUERY), null);
-    return;
-  }
-  // Where the first query does not find enough, a filter is hiding most, and full pages make for fewer calls.
-  let limit = expected;
-  const months = await services.runs.months(tenant, range);
-  for (const month of months) {
-    const read = async (rest: KeyRange): Promise<QueryPage<RunItem>> => {
-      const page = await services.runs.page(tenant, month, rest, limit);
-      if (page.last) limit = undefined;
-      return page;
-    };
-    yield* stretches(read, month === months.at(-1) ? null : cursorAt(month));
+  if (isKeyed(scan) && order === "ended") {
+    // Lookups are in the order of starts, so all that they find is sorted here.
+    const all: FoundRun[] = [];
+    for await (const { found } of pages(await keyedReader(services, scan), ALL_KEYS)) all.push(...found);
+    const found = all.filter(({ position }) => range.from <= position && position < range.to);
+    yield { found: found.sort((a, b) => (a.position < b.position ? 1 : -1)), cursor: null, read: all.length };
+  } else if (isKeyed(scan)) {
+    yield* pages(await keyedReader(services, scan), range);
+  } else if (order === "ended" || status?.every((each) => each === "open")) {
+    yield* pages((rest, most) => runs.indexPage(tenant, order === "ended" ? order : "open", rest, most), range);
+  } else {
+    const months = await runs.months(tenant, range);
+    for (const month of months) {
+      const then = month === months.at(-1) ? null : cursorAfter(month);
+      const read: ReadPage = (rest, most) => runs.monthPage(tenant, month, rest, most);
+      for await (const page of pages(read, range, then)) yield { ...page, isMonth: true };
+    }
   }
 }

@@ -1,17 +1,23 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { MAX_STATS_GROUPS } from "../contract/limits.ts";
 import { Problem } from "../contract/problem.ts";
 import type { RunFilter } from "../contract/runs.ts";
 import type { Stats } from "../contract/stats.ts";
 import type { Uses } from "../platform/services.ts";
-import { isComplete, withFreshFigures } from "./list.ts";
-import type { StoredRecord } from "./record.ts";
-import { type Scanning, scanRuns } from "./scan.ts";
+import { recordIn, type StoredRecord } from "../store/items/run-records.ts";
+import { type CountedRun, countedRun } from "../store/items/totals-block.ts";
+import { freshnessOf } from "./freshness.ts";
+import { withFreshFigures } from "./list.ts";
+import { isKeyed, keyRangeOf, matcherOf, type RunScan, type Scanning, scanRuns } from "./scan.ts";
 import { Tally } from "./totals.ts";
 
-/** Of a megabyte each, which is about 100,000 runs. More could not be read before the gateway gives up. */
-const MAX_QUERIES = 200;
+/** Well inside the gateway's 30 s. */
+const MAX_STATS_SECONDS = 20;
+/** Bounds the memory that a request takes, at about 300 bytes a group. */
+const MAX_TALLIED_GROUPS = 250_000;
 /** How many open runs have their figures read from the log. */
 const FRESH_RUNS = 40;
+const RECORDS_AT_ONCE = 100;
 
 export interface StatsRequest extends RunFilter {
   tenant: string;
@@ -19,24 +25,67 @@ export interface StatsRequest extends RunFilter {
   timeZone?: string;
 }
 
-/** Totals are worked out from the records each time, so nothing that is done twice can count twice. */
-export async function readStats(
-  services: Scanning & Uses<"ring">,
-  { groupBy = "day", timeZone = "UTC", ...scan }: StatsRequest,
-): Promise<Stats> {
-  const complete = await isComplete(services, scan.tenant);
-  const tally = new Tally(groupBy, timeZone);
-  const open: StoredRecord[] = [];
-  let queries = 0;
-  for await (const { found, cursor } of scanRuns(services, scan)) {
-    for (const { record } of found) record.status === null ? open.push(record) : tally.add(record);
-    if (cursor && ++queries === MAX_QUERIES) {
-      throw new Problem(400, "range_too_large", "since: this range has too many runs to total. Pass a shorter one.");
+/** Some of the runs to count: in their compact form, or as whole records. */
+interface Portion {
+  counted?: CountedRun[];
+  records?: StoredRecord[];
+}
+
+/** The runs that may match, newest month first, in portions that are small enough not to hold up other requests. */
+async function* portionsOf(services: Scanning, scan: RunScan): AsyncGenerator<Portion> {
+  const { runs } = services;
+  const { tenant } = scan;
+  if (isKeyed(scan)) {
+    for await (const { found } of scanRuns(services, scan)) yield { records: found.map(({ record }) => record) };
+    return;
+  }
+  const range = keyRangeOf(scan);
+  if (!range) return;
+  const named: string[] = [];
+  const readNamed = async (): Promise<Portion> => ({
+    records: (await runs.getMany(tenant, named.splice(0))).flatMap((item) => recordIn(item) ?? []),
+  });
+  for (const month of await runs.months(tenant, range)) {
+    for await (const entries of runs.totals.read(tenant, month, range)) {
+      yield { counted: entries.filter((entry) => typeof entry !== "string") };
+      for (const entry of entries) {
+        if (typeof entry === "string" && named.push(entry) === RECORDS_AT_ONCE) yield readNamed();
+      }
     }
   }
-  for (const record of await withFreshFigures(services, scan.tenant, open, FRESH_RUNS)) tally.add(record);
+  yield readNamed();
+}
 
-  const all = tally.groups();
-  const groups = groupBy === "day" ? all.slice(-MAX_STATS_GROUPS) : all.slice(0, MAX_STATS_GROUPS);
-  return { groups, groupsDropped: all.length - groups.length || undefined, total: tally.total, complete };
+const tooLarge = (why: string): Problem => new Problem(400, "range_too_large", `since: ${why}. Pass a shorter range.`);
+
+/** Totals are added up on each request from one entry for each run, so work that is done twice cannot count twice. */
+export async function readStats(
+  services: Scanning & Uses<"ring" | "config" | "now">,
+  { groupBy = "day", timeZone = "UTC", ...scan }: StatsRequest,
+): Promise<Stats> {
+  const deadline = performance.now() + MAX_STATS_SECONDS * 1000;
+  const freshness = await freshnessOf(services, scan.tenant);
+  const { since = -Infinity, until = Infinity } = scan;
+  const matches = matcherOf(scan);
+  const isWanted = (run: CountedRun): boolean => since <= run.startedAt && run.startedAt < until && matches(run);
+  const tally = new Tally(groupBy, timeZone);
+
+  let newestOpen: StoredRecord[] = [];
+  for await (const { counted = [], records = [] } of portionsOf(services, scan)) {
+    for (const run of counted) if (isWanted(run)) tally.add(run);
+    const wanted = records.filter((record) => isWanted(countedRun(record)));
+    const open = newestOpen.concat(wanted.filter(({ status }) => status === null));
+    newestOpen = open.sort((a, b) => (a.startedAt < b.startedAt ? 1 : -1)).splice(0, FRESH_RUNS);
+    for (const record of [...open, ...wanted.filter(({ status }) => status)]) tally.add(countedRun(record));
+
+    if (performance.now() > deadline) throw tooLarge(`these runs take over ${MAX_STATS_SECONDS} s to total`);
+    if (tally.size > MAX_TALLIED_GROUPS) throw tooLarge(`these runs fall in over ${MAX_TALLIED_GROUPS} groups`);
+    await nextTurn();
+  }
+  for (const record of await withFreshFigures(services, scan.tenant, newestOpen, FRESH_RUNS)) {
+    tally.add(countedRun(record));
+  }
+
+  const groups = tally.groups(MAX_STATS_GROUPS);
+  return { groups, groupsDropped: tally.size - groups.length || undefined, total: tally.total(), ...freshness };
 }

@@ -1,94 +1,125 @@
 import type { StatsGroup, Totals } from "../contract/stats.ts";
+import { DAY_MS, iso } from "../contract/time.ts";
 import type { ModelUsage } from "../rules/lifecycle/spend.ts";
-import type { StoredRecord } from "./record.ts";
+import type { CountedRun } from "../store/items/totals-block.ts";
 
-/** A run's part in a group: the group's key, and the usage that counts there. */
-type Share = [key: string | null, usage: readonly ModelUsage[]];
-
-/** Every zone's days begin on one of these. */
-const QUARTER_HOUR_MS = 900_000;
-/** Whole numbers add up to the same in any order. */
+/** Costs are added as whole numbers, which give the same sum in any order. */
 const NANOS = 1e9;
 
-function dayIn(timeZone: string): (time: string) => string {
-  const format = new Intl.DateTimeFormat("sv", { timeZone, dateStyle: "short" });
-  let last = { quarter: Number.NaN, day: "" };
-  return (time) => {
-    const quarter = Math.floor(Date.parse(time) / QUARTER_HOUR_MS);
-    if (quarter !== last.quarter) last = { quarter, day: format.format(Date.parse(time)) };
-    return last.day;
-  };
+type GroupKey = string | null;
+
+/** Gives the date of a time in a zone. `Intl` is too slow to ask for each run, so it is asked for each day's offset. */
+function dateIn(timeZone: string): (time: number) => string {
+  const format = new Intl.DateTimeFormat("en", { timeZone, timeZoneName: "longOffset" });
+  function offsetAt(time: number): number {
+    const [, sign, hours = 0, minutes = 0, seconds = 0] =
+      /GMT([+-])(\d+):(\d+):?(\d+)?/.exec(format.format(time)) ?? [];
+    return (sign === "-" ? -1000 : 1000) * (Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds));
+  }
+  /** Undefined on a day on which the clocks change. */
+  const steadyOffset = remembering((day) => {
+    const offset = offsetAt(day * DAY_MS);
+    return offset === offsetAt((day + 1) * DAY_MS) ? offset : undefined;
+  });
+  const dateOf = remembering((day) => iso(day * DAY_MS).split("T")[0] as string);
+  return (time) => dateOf(Math.floor((time + (steadyOffset(Math.floor(time / DAY_MS)) ?? offsetAt(time))) / DAY_MS));
 }
 
-function sharesBy(groupBy: string, timeZone: string): (record: StoredRecord) => Share[] {
-  if (groupBy === "model") return ({ usage }) => usage?.map((each): Share => [each.model, [each]]) ?? [[null, []]];
-  const day = dayIn(timeZone);
-  const label = groupBy.slice("label.".length);
-  const keys: Record<string, (record: StoredRecord) => string | null> = {
-    day: ({ startedAt }) => day(startedAt),
-    agent: ({ agent }) => agent,
-    instance: ({ instanceId }) => instanceId,
-    status: ({ status }) => status ?? "open",
-  };
-  const keyOf = keys[groupBy] ?? (({ labels }) => (Object.hasOwn(labels, label) ? (labels[label] as string) : null));
-  return (record) => [[keyOf(record), record.usage ?? []]];
+function remembering<T>(compute: (day: number) => T): (day: number) => T {
+  const known = new Map<number, T>();
+  return (day) => (known.has(day) ? known : known.set(day, compute(day))).get(day) as T;
 }
 
-const noRuns = (): Totals => ({
-  runs: 0,
-  failed: 0,
-  statuses: { open: 0, succeeded: 0, failed: 0, cancelled: 0, lost: 0 },
-  toolCalls: 0,
-  tokens: null,
-  costUsd: null,
-  estimated: 0,
-  unpriced: 0,
-  unmeasured: 0,
-});
+function groupKeyBy(groupBy: string, timeZone: string): (run: CountedRun) => GroupKey {
+  if (groupBy === "instance") return ({ dimensions }) => dimensions.instanceId;
+  if (groupBy === "status") return ({ status }) => status;
+  if (groupBy === "day") {
+    const dateOf = dateIn(timeZone);
+    return ({ startedAt }) => dateOf(startedAt);
+  }
+  const label = groupBy.replace(/^label\./, "");
+  return ({ dimensions: { labels } }) => (Object.hasOwn(labels, label) ? (labels[label] as string) : null);
+}
 
-function addRun(sum: Totals, { status, toolCalls }: StoredRecord, usage: readonly ModelUsage[]): void {
-  sum.runs++;
-  sum.statuses[status ?? "open"]++;
-  sum.failed = sum.statuses.failed;
-  sum.toolCalls += toolCalls.total;
-  sum.unmeasured += Number(!usage.length);
-  sum.unpriced += Number(usage.some(({ costUsd }) => costUsd === undefined));
-  sum.estimated += Number(usage.some(({ estimated }) => estimated));
-  for (const each of usage) {
-    sum.tokens ??= { input: 0, cached: 0, cacheWrite: 0, output: 0 };
-    for (const kind of ["input", "cached", "cacheWrite", "output"] as const) sum.tokens[kind] += each[kind];
-    if (each.costUsd === undefined) continue;
-    sum.costUsd = (Math.round((sum.costUsd ?? 0) * NANOS) + Math.round(each.costUsd * NANOS)) / NANOS;
+/** The running totals of one group. */
+class Sum {
+  runs = 0;
+  /** -1 until a run has a price. */
+  nanos = -1;
+  private readonly statuses = { open: 0, succeeded: 0, failed: 0, cancelled: 0, lost: 0 };
+  private readonly tokens = { input: 0, cached: 0, cacheWrite: 0, output: 0 };
+  private toolCalls = 0;
+  private estimated = 0;
+  private unpriced = 0;
+  private unmeasured = 0;
+
+  /** `usage` is the part of the run's usage that counts in this group. */
+  add({ status, toolCalls }: CountedRun, usage: readonly ModelUsage[]): void {
+    this.runs++;
+    this.statuses[status]++;
+    this.toolCalls += toolCalls;
+    if (!usage.length) this.unmeasured++;
+    if (usage.some(({ costUsd }) => costUsd === undefined)) this.unpriced++;
+    if (usage.some(({ estimated }) => estimated)) this.estimated++;
+    for (const { input, cached, cacheWrite, output, costUsd } of usage) {
+      this.tokens.input += input;
+      this.tokens.cached += cached;
+      this.tokens.cacheWrite += cacheWrite;
+      this.tokens.output += output;
+      if (costUsd !== undefined) this.nanos = Math.max(this.nanos, 0) + Math.round(costUsd * NANOS);
+    }
+  }
+
+  totals(): Totals {
+    const { runs, statuses, toolCalls, estimated, unpriced, unmeasured } = this;
+    const tokens = unmeasured < runs ? this.tokens : null;
+    const costUsd = this.nanos < 0 ? null : this.nanos / NANOS;
+    return { runs, failed: statuses.failed, statuses, toolCalls, tokens, costUsd, estimated, unpriced, unmeasured };
   }
 }
 
-const byKey = (a: StatsGroup, b: StatsGroup): number => ((a.key ?? "") < (b.key ?? "") ? -1 : 1);
-const bySpend = (a: StatsGroup, b: StatsGroup): number =>
-  (b.costUsd ?? -1) - (a.costUsd ?? -1) || b.runs - a.runs || byKey(a, b);
+type Group = [key: GroupKey, sum: Sum];
 
-/** Adds up runs. Days come oldest first, and other groups dearest first. */
+const byKey = ([a]: Group, [b]: Group): number => ((a ?? "") < (b ?? "") ? -1 : 1);
+const bySpend = (a: Group, b: Group): number => b[1].nanos - a[1].nanos || b[1].runs - a[1].runs || byKey(a, b);
+
+/** Adds up runs, in all and in groups. */
 export class Tally {
-  readonly total = noRuns();
-  private readonly byGroup = new Map<string | null, StatsGroup>();
-  private readonly sharesOf: (record: StoredRecord) => Share[];
+  private readonly all = new Sum();
+  private readonly byGroup = new Map<GroupKey, Sum>();
+  private readonly groupKeyOf: (run: CountedRun) => GroupKey;
 
   constructor(
     private readonly groupBy: string,
     timeZone: string,
   ) {
-    this.sharesOf = sharesBy(groupBy, timeZone);
+    this.groupKeyOf = groupKeyBy(groupBy, timeZone);
   }
 
-  add(record: StoredRecord): void {
-    addRun(this.total, record, record.usage ?? []);
-    for (const [key, usage] of this.sharesOf(record)) {
-      const group = this.byGroup.get(key) ?? { key, ...noRuns() };
-      this.byGroup.set(key, group);
-      addRun(group, record, usage);
-    }
+  /** How many groups there are. */
+  get size(): number {
+    return this.byGroup.size;
   }
 
-  groups(): StatsGroup[] {
-    return [...this.byGroup.values()].sort(this.groupBy === "day" ? byKey : bySpend);
+  add(run: CountedRun): void {
+    this.all.add(run, run.usage);
+    if (this.groupBy !== "model") this.sumFor(this.groupKeyOf(run)).add(run, run.usage);
+    else if (!run.usage.length) this.sumFor(null).add(run, []);
+    else for (const usage of run.usage) this.sumFor(usage.model).add(run, [usage]);
+  }
+
+  total(): Totals {
+    return this.all.totals();
+  }
+
+  /** The latest days, oldest first, or the dearest of any other groups, dearest first. */
+  groups(most: number): StatsGroup[] {
+    const all = [...this.byGroup];
+    const kept = this.groupBy === "day" ? all.sort(byKey).slice(-most) : all.sort(bySpend).slice(0, most);
+    return kept.map(([key, sum]) => ({ key, ...sum.totals() }));
+  }
+
+  private sumFor(key: GroupKey): Sum {
+    return this.byGroup.get(key) ?? (this.byGroup.set(key, new Sum()).get(key) as Sum);
   }
 }

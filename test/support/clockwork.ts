@@ -99,6 +99,8 @@ export async function startClockwork(env = {}) {
     /** What the functions logged as errors, and the messages that AWS would have refused. */
     errors,
     now: platform.now,
+    /** Those of a function that has just started. */
+    services: () => servicesAt(1),
     /** How often the next message arrives. */
     copies: () => 1,
     putClockBack(seconds: number) {

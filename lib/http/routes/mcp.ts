@@ -37,8 +37,8 @@ function readerFor(services: Services, caller: Caller): FeedReader {
   const spend = <T>(kind: QueryKind, query: () => Promise<T>): Promise<T> =>
     services.allowances.spend(caller.keyId, kind, query);
   return {
-    runs: ({ limit = DEFAULT_PAGE_ROWS, cursor, ...query } = {}) =>
-      spend("runs", () => listRuns(services, { ...filterOf(query), limit, cursor })),
+    runs: ({ limit = DEFAULT_PAGE_ROWS, cursor, order, ...query } = {}) =>
+      spend("runs", () => listRuns(services, { ...filterOf(query), order, limit, cursor })),
     stats: ({ groupBy, tz, ...query } = {}) =>
       spend("stats", () => readStats(services, { ...filterOf(query), groupBy, timeZone: tz })),
     search: ({ q, limit = DEFAULT_PAGE_ROWS, cursor, ...query }) =>

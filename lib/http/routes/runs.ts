@@ -1,7 +1,8 @@
 import * as z from "zod";
-import { runList, runRecord } from "../../contract/runs.ts";
+import { listingProgress, runList, runOrder, runRecord } from "../../contract/runs.ts";
 import { searchPage, searchScope, searchText } from "../../contract/search.ts";
 import { grouping, stats, timeZone } from "../../contract/stats.ts";
+import { readProgress } from "../../runs/freshness.ts";
 import { listRuns } from "../../runs/list.ts";
 import { search } from "../../runs/search/search.ts";
 import { readStats } from "../../runs/stats.ts";
@@ -15,15 +16,29 @@ export const runRoutes: Route[] = [
     name: "listRuns",
     method: "GET",
     path: "/v1/runs",
-    summary: "List runs, newest first by when they started",
+    summary: "List runs, newest first by when they started or ended",
     scope: "read",
-    query: z.strictObject({ ...runFilterParams, ...listParams }),
+    query: z.strictObject({ order: runOrder.optional(), ...runFilterParams, ...listParams }),
     replies: { 200: runList },
     handle: async ({ services, caller, query }) => ({
       json: await services.allowances.spend(caller.keyId, "runs", () =>
-        listRuns(services, { ...runFilterOf(caller, query), limit: query.limit, cursor: query.cursor }),
+        listRuns(services, {
+          ...runFilterOf(caller, query),
+          order: query.order,
+          limit: query.limit,
+          cursor: query.cursor,
+        }),
       ),
     }),
+  }),
+  route({
+    name: "readListingProgress",
+    method: "GET",
+    path: "/v1/runs/progress",
+    summary: "Tell a producer how far lists, totals and search have caught up with appends",
+    scope: "ingest",
+    replies: { 200: listingProgress },
+    handle: async ({ services, caller }) => ({ json: await readProgress(services, caller.tenant) }),
   }),
   route({
     name: "readStats",

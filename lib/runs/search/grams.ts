@@ -19,7 +19,7 @@ export function addGrams(grams: Set<number>, text: string): Set<number> {
   return grams;
 }
 
-function placeOf(gram: number, filter: Uint8Array): [byte: number, mask: number] {
+function bitOf(gram: number, filter: Uint8Array): [byte: number, mask: number] {
   const bit = gram % (filter.length * 8);
   return [bit >>> 3, 1 << (bit & 7)];
 }
@@ -29,7 +29,7 @@ export function filterOf(grams: ReadonlySet<number>, earlier?: Uint8Array): Uint
   const bytes = Math.min(Math.max(Math.ceil((grams.size * BITS_A_GRAM) / 8), MIN_BYTES), MAX_BYTES);
   const filter = earlier ? Uint8Array.from(earlier) : new Uint8Array(bytes);
   for (const gram of grams) {
-    const [byte, mask] = placeOf(gram, filter);
+    const [byte, mask] = bitOf(gram, filter);
     filter[byte] = (filter[byte] as number) | mask;
   }
   return filter;
@@ -37,7 +37,7 @@ export function filterOf(grams: ReadonlySet<number>, earlier?: Uint8Array): Uint
 
 export function mayHold(filter: Uint8Array, grams: Iterable<number>): boolean {
   for (const gram of grams) {
-    const [byte, mask] = placeOf(gram, filter);
+    const [byte, mask] = bitOf(gram, filter);
     if (!((filter[byte] as number) & mask)) return false;
   }
   return true;

@@ -1,8 +1,8 @@
 import type { SearchHit } from "../../contract/search.ts";
 import { firstChars, lastChars } from "../../contract/text.ts";
 import type { StoredRow } from "../../rules/commit/state.ts";
+import type { StoredRecord } from "../../store/items/run-records.ts";
 import { readable } from "../../view/text.ts";
-import type { StoredRecord } from "../record.ts";
 import { folded, type Text, textsOf } from "./texts.ts";
 
 const CONTEXT_CHARS = 60;
@@ -35,19 +35,45 @@ export function matchesInRecord({ startSeq, labels, sessionId, objective }: Stor
   return texts.flatMap((text) => matchIn(startSeq, text, wanted));
 }
 
-/** A run's matches in order, at most one for a field of a row. A call's arguments match once, though two rows have them. */
-export async function* matchesIn(
-  record: StoredRecord,
-  rows: AsyncIterable<StoredRow> | Iterable<StoredRow>,
-  wanted: string,
-  withResults: boolean,
-): AsyncGenerator<Match> {
-  const seen = new Set<string>();
-  const isNew = (place: string | number, { field }: Match): boolean => seen.size < seen.add(`${field} ${place}`).size;
-  yield* matchesInRecord(record, wanted).filter((match) => isNew(match.seq, match));
-  for await (const row of rows) {
-    for (const match of textsOf(row, withResults).flatMap((text) => matchIn(row.seq, text, wanted))) {
-      if (isNew("callId" in row && match.field === "args" ? row.callId : row.seq, match)) yield match;
+export interface RowRange {
+  /** The seq of the first row that is searched. Earlier pages have given the matches before it. */
+  from: number;
+  withResults: boolean;
+  rowAt(seq: number): Promise<StoredRow | undefined>;
+}
+
+/** Finds a run's matches, at most one for a field of a row. A call's arguments match once, though two rows have them. */
+export class RowMatcher {
+  private readonly seen = new Set<string>();
+
+  constructor(
+    private readonly record: StoredRecord,
+    private readonly wanted: string,
+    private readonly range: RowRange,
+  ) {}
+
+  inRecord(): Match[] {
+    const matches = this.range.from > this.record.startSeq ? [] : matchesInRecord(this.record, this.wanted);
+    return matches.filter((match) => this.isNew(match));
+  }
+
+  /** Pass the session's rows in order. */
+  async inRow(row: StoredRow): Promise<Match[]> {
+    const matches = row.runId === this.record.runId ? this.allIn(row) : [];
+    if (matches.length && row.type === "tool_call" && row.startSeq && row.startSeq < this.range.from) {
+      // An earlier page gave the match in this call's start, if there was one.
+      const start = await this.range.rowAt(row.startSeq);
+      for (const match of start ? this.allIn(start) : []) this.isNew(match, start);
     }
+    return matches.filter((match) => this.isNew(match, row));
+  }
+
+  private allIn(row: StoredRow): Match[] {
+    return textsOf(row, this.range.withResults).flatMap((text) => matchIn(row.seq, text, this.wanted));
+  }
+
+  private isNew({ field, seq }: Match, row?: StoredRow): boolean {
+    const id = `${field} ${row && "callId" in row && field === "args" ? row.callId : seq}`;
+    return !this.seen.has(id) && Boolean(this.seen.add(id));
   }
 }

@@ -4,9 +4,10 @@ import { handleFeedCommit } from "../../notifications/publish.ts";
 import type { Services, Uses } from "../../platform/services.ts";
 import { settled } from "../../platform/settled.ts";
 import type { SessionState } from "../../rules/commit/state.ts";
-import { recordKeysIn, removeRecords } from "../../runs/project.ts";
-import { type Scanning, scanRuns } from "../../runs/scan.ts";
+import { removeRuns, runKeysIn } from "../../runs/project.ts";
 import { restamp } from "../../store/items/list-stamps.ts";
+import { lookUp, sessionLookup } from "../../store/items/run-lookups.ts";
+import { ALL_KEYS } from "../../store/items/run-records.ts";
 import { readCommit } from "../../store/log/commit.ts";
 import { emptyIds } from "../../store/log/id-set.ts";
 import { feedKey } from "../../store/log/notification-log.ts";
@@ -17,6 +18,8 @@ import { announceCommit } from "./announce.ts";
 import { withoutText } from "./erased-notification.ts";
 
 const TIME_BUDGET_MS = 20_000;
+const REQUEST_BUDGET_MS = 5_000;
+const RUNS_A_STEP = 100;
 const BLANKS_AT_ONCE = 20;
 
 /** Ends a session's log with a commit that refuses every later read and append. `dispatch` then blanks the rest. */
@@ -31,21 +34,37 @@ export async function sealSession(
     if (before?.erased || !applies(before)) return { result: undefined };
     const state = { createdAt: before?.createdAt ?? now, updatedAt: now, erased: true } as const;
     const dueAt = now + services.config.ringAgainAfterMs;
-    return { result: undefined, change: { content: { rows: [], state }, added: emptyIds(), dueAt } };
+    return { result: undefined, change: { content: { rows: [], state }, added: emptyIds(), dropsIds: true, dueAt } };
   });
   if (wrote && head) await services.ring([head]);
   if (head?.content.state.erased) await restamp(services.table, ref);
 }
 
-/** Erases a session at a person's request. Its runs leave the lists now, and not when `dispatch` gets to them. */
+/** Erases a session at a person's request. Its runs leave the lists now, and not only when `dispatch` gets to them. */
 export async function eraseSession(
-  services: Scanning & Uses<"table" | "ring" | "config" | "now">,
+  services: Uses<"table" | "sessions" | "runs" | "ring" | "config" | "now" | "logger">,
   ref: SessionRef,
 ): Promise<void> {
-  const listed: ItemKey[] = [];
-  for await (const { found } of scanRuns(services, ref)) listed.push(...found.map(({ key }) => key));
   await sealSession(services, ref);
-  await removeRecords(services, listed);
+  // The seal is owed work, so `dispatch` removes whatever this leaves.
+  await removeListedRuns(services, ref, performance.now() + REQUEST_BUDGET_MS).catch((error: Error) =>
+    services.logger.warn("Could not take an erased session's runs off the lists yet", { ...ref, error }),
+  );
+}
+
+/** Removes the runs that the session's lookup finds. False if time ran out first. */
+async function removeListedRuns(
+  services: Uses<"table" | "runs" | "now">,
+  ref: SessionRef,
+  deadline: number,
+): Promise<boolean> {
+  for (let to: string | undefined = ALL_KEYS.to; to; ) {
+    if (performance.now() > deadline) return false;
+    const page = await lookUp(services.table, ref.tenant, [sessionLookup(ref)], { ...ALL_KEYS, to }, RUNS_A_STEP);
+    await removeRuns(services, ref, page.keys);
+    to = page.last;
+  }
+  return true;
 }
 
 /** Removes all that a sealed session stored. False if time ran out first: the seal stays due, and the sweep rings again. */
@@ -54,6 +73,7 @@ export async function finishErasure(services: Services, seal: ItemKey): Promise<
   const ref = sessionRefOf(seal.pk);
   await syncSummary(services, ref);
 
+  // The log names the runs that have no lookup: those from earlier formats, and those that a slow writer still holds.
   const removed = new Set<string>();
   const cleared: SessionCommitItem[] = [];
   const blankCleared = () => settled(cleared.splice(0).map((item) => services.sessions.blank(item)));
@@ -62,10 +82,12 @@ export async function finishErasure(services: Services, seal: ItemKey): Promise<
     if (item.sk === seal.sk) break;
     await eraseNotifications(services, ref.tenant, item);
     const commit = readCommit<SessionContent>(item);
-    const keys = (commit ? recordKeysIn(commit) : []).filter(({ sk }) => !removed.has(sk) && removed.add(sk));
-    await removeRecords(services, keys);
+    const keys = (commit ? runKeysIn(commit) : []).filter((key) => !removed.has(key) && removed.add(key));
+    await removeRuns(services, ref, keys);
     if (cleared.push(item) === BLANKS_AT_ONCE) await blankCleared();
   }
+  // The lookup finds the runs that only a damaged commit named.
+  if (!(await removeListedRuns(services, ref, deadline))) return false;
   await blankCleared();
   await services.sessions.deleteIdPages(seal.pk);
   return true;

@@ -3,6 +3,8 @@ import type { Uses } from "../../platform/services.ts";
 import { settled } from "../../platform/settled.ts";
 import { projectRuns } from "../../runs/project.ts";
 import { INDEXING_PREFIX, type IndexingItem } from "../../store/items/indexing.ts";
+import { INDEXED_FORMAT } from "../../store/items/session-names.ts";
+import { summaryIn } from "../../store/items/summaries.ts";
 import { rebuildRuns } from "../../store/log/earlier-runs.ts";
 import { sessionKey, sessionRefOf } from "../../store/log/session-log.ts";
 import { dueMark } from "../../store/table/due.ts";
@@ -16,11 +18,13 @@ const SESSIONS_AT_ONCE = 10;
 
 type Indexing = Uses<"table" | "sessions" | "summaries" | "tenants" | "runs" | "names" | "config" | "now">;
 
-/** Writes the records of all a session's runs from its log. Doing it again changes nothing. */
+/** Writes all that is derived from a session's log about its runs. Doing it again changes nothing. */
 export async function indexSession(services: Indexing, ref: SessionRef): Promise<void> {
-  const { head } = await services.sessions.tip(sessionKey(ref));
-  if (head?.content.state.run) await projectRuns(services, head, await rebuildRuns(services.table, head));
-  else await syncSummary(services, ref, { checked: true });
+  const tip = await services.sessions.tip(sessionKey(ref));
+  const { head } = tip;
+  if (!head?.content.state.run) return syncSummary(services, ref, { checked: true });
+  const heartbeat = summaryIn(tip)?.heartbeat;
+  await projectRuns(services, head, await rebuildRuns(services.table, head), { heartbeat, isRebuild: true });
 }
 
 /** Indexes a tenant's sessions, newest first, until time runs out. The sweep then rings for the rest. */
@@ -46,7 +50,8 @@ export async function continueIndexing(services: Indexing, key: ItemKey): Promis
     for (const ref of refs) await names.add(ref);
   }
 
-  if (!(await saveProgress(job?.cursor))) return;
+  // An earlier release's progress counts for nothing, since it wrote an earlier format.
+  if (!(await saveProgress((job?.v ?? 0) < INDEXED_FORMAT ? undefined : job?.cursor))) return;
   const batch: Listed[] = [];
   const list = { index: "byTenant", list: listKeys.sessions(tenant), cursor: job?.cursor, batch: 200 } as const;
   for await (const session of listed(table, list)) {

@@ -59,7 +59,8 @@ async function checkSession(services: Services, ref: SessionRef): Promise<void> 
     const { owed, head } = await writeInputs(services, ref, [{ body }], { now, thresholds, declaredTools });
     await services.ring(owed);
     // This is how the counts of an open run are kept from going stale.
-    if (head && !owed.length) await projectRuns(services, head, openRunsOf(head.content.state), body.heartbeat);
+    if (head && !owed.length)
+      await projectRuns(services, head, openRunsOf(head.content.state), { heartbeat: body.heartbeat });
   } else if (isExpired(state)) {
     await sealSession(services, ref, isExpired);
   }

@@ -56,7 +56,7 @@ async function sourceOf(
   { tenant, instanceId, states }: SessionQuery,
 ): Promise<Pick<ListRequest, "index" | "list" | "within">> {
   // Format 1 left a session with no run, which is idle, out of the open index.
-  if (states?.includes("ended") === false && (!states.includes("idle") || (await names.isIndexed(tenant)))) {
+  if (states?.includes("ended") === false && (!states.includes("idle") || (await names.isNamed(tenant)))) {
     return { index: "open", list: tenant, within: instanceId && sessionKey({ tenant, instanceId, sessionId: "" }) };
   }
   if (instanceId) return { index: "byInstance", list: listKeys.sessionsOfInstance({ tenant, instanceId }) };

@@ -4,10 +4,12 @@ import type { ItemKey } from "../table/schema.ts";
 
 export const INDEXING_PREFIX = "indexing#";
 
-/** How far a tenant's sessions from format 1 have been indexed. It is due for as long as it exists. */
+/** How far a tenant's sessions from earlier formats have been indexed. The item is due for as long as it exists. */
 export interface IndexingItem extends Revised, DueMark {
+  /** The format of the release that last wrote it. */
+  v?: number;
   cursor?: string;
-  /** A worker has it until then. */
+  /** A worker holds the job until this time. */
   leasedUntil: number;
 }
 

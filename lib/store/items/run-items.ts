@@ -1,126 +1,187 @@
-import { inflateRawSync } from "node:zlib";
 import { LRUCache } from "lru-cache";
-import { digest } from "../../contract/digest.ts";
 import type { SessionRef } from "../../contract/ids.ts";
-import { iso } from "../../contract/time.ts";
 import { compress } from "../log/commit.ts";
-import { DICTIONARY_V1 } from "../log/dictionary.ts";
-import { type ItemKey, TTL_ATTRIBUTE } from "../table/schema.ts";
-import type { QueryPage, Table } from "../table/table.ts";
+import { KeyedMutex } from "../table/keyed-mutex.ts";
+import { type ItemKey, tombstoneExpiry } from "../table/schema.ts";
+import { settled } from "../table/settled.ts";
+import type { Table } from "../table/table.ts";
+import { DayTotals } from "./day-totals.ts";
+import { lookUp, lookupKey, lookupsOf, sessionLookup } from "./run-lookups.ts";
+import {
+  boundsOf,
+  endedKey,
+  KEYS_BETWEEN,
+  type KeyRange,
+  monthlyKey,
+  monthOf,
+  type RunItem,
+  type RunKey,
+  type StoredRecord,
+} from "./run-records.ts";
 
-export const RUNS_PREFIX = "runs#";
-/** Far longer than a writer that is already under way can take. */
-const TOMBSTONE_SECONDS = 86_400;
-/** Sorts after every commit's key. */
-export const FOR_GOOD = "~";
+/** A tombstone's `asOf`. It sorts after every commit's key. */
+const FOR_GOOD = "~";
 const CACHED_MONTHS = 1_000;
+/** A query is charged for its bytes, and a batch for each key, so past this many keys their whole range is cheaper. */
+const MAX_FILTERS_BY_KEY = 50;
 
-export interface RunRef extends SessionRef {
-  runId: string;
-  startedAt: number;
-}
-
-/** One run's record. With no `body`, it only stops a slow writer from bringing a removed one back. */
-export interface RunItem extends ItemKey {
-  /** The key of the commit that it reflects. */
-  asOf: string;
-  instanceId?: string;
-  sessionId?: string;
-  body?: Uint8Array;
-  digest?: SearchDigest;
-}
-
-/** What a search needs of an ended run: where its rows stop, and a filter of the text up to there. */
-export interface SearchDigest {
+/** A Bloom filter of an ended run's text, up to the row `lastSeq`. */
+export interface SearchFilter {
   lastSeq: number;
-  grams?: Uint8Array;
+  grams: Uint8Array;
 }
 
-/** Sort keys from `from` up to, and not with, `to`. A time's ISO form is a bound on when runs started. */
-export interface KeyRange {
-  from: string;
-  to: string;
+type FilterItem = ItemKey & { asOf: string } & Partial<SearchFilter>;
+
+/** What one commit says of one run. */
+export interface RunVersion {
+  key: RunKey;
+  /** The commit's key. */
+  asOf: string;
+  record: StoredRecord;
+  /** Only for an ended run. */
+  lastSeq?: number;
+  filter?: SearchFilter;
+  /** The lookups that are stored already. */
+  lookups?: readonly string[];
 }
 
-const directoryKey = (tenant: string): string => RUNS_PREFIX + tenant;
-const monthOf = (sk: string): string => sk.slice(0, "YYYY-MM".length);
-
-/** The sort key is a reader's cursor, which may pass over others' runs, so it names none. */
-export function runItemKey({ tenant, instanceId, sessionId, runId, startedAt }: RunRef): ItemKey {
-  const sk = `${iso(startedAt)}#${digest([instanceId, sessionId, runId])}`;
-  return { pk: `${directoryKey(tenant)}#${monthOf(sk)}`, sk };
+/** Records, newest first. There may be more before the sort key `last`. */
+export interface RunPage {
+  items: RunItem[];
+  last?: string;
 }
 
-export const bodyOf = <T>(body: Uint8Array): T =>
-  JSON.parse(inflateRawSync(body, { dictionary: DICTIONARY_V1 }).toString());
+const directoryKey = (tenant: string): string => `runs#${tenant}`;
 
-/** A tenant's run records, in a partition for each month. */
+/** Where the indexes list a tenant's open runs, by their start, and its ended ones, by their end. */
+const INDEXED = {
+  open: { index: "open", attribute: "openList", list: directoryKey },
+  ended: { index: "byTenant", attribute: "tenantList", list: (tenant: string) => `ended#${tenant}` },
+} as const;
+
+export function recordItem(tenant: string, { key, asOf, record, lastSeq, lookups = [] }: RunVersion): RunItem {
+  const { attribute, list } = INDEXED[record.endedAt ? "ended" : "open"];
+  return {
+    ...monthlyKey("runs", tenant, key),
+    asOf,
+    body: compress(JSON.stringify(record)),
+    lastSeq,
+    lookups: [...new Set([...lookups, ...lookupsOf(record)])],
+    [attribute]: list(tenant),
+    listedAs: record.endedAt ? endedKey(key, record.endedAt) : key,
+  };
+}
+
+/** All that is derived from the log about a tenant's runs: records, search filters, lookups and totals. */
 export class RunItems {
+  readonly totals: DayTotals;
+  /** By session. Whoever writes a session's runs takes its turn here, and so builds on the last writer's work. */
+  readonly writers = new KeyedMutex();
   private readonly listedMonths = new LRUCache<string, true>({ max: CACHED_MONTHS });
 
-  constructor(private readonly table: Table) {}
-
-  get(ref: RunRef): Promise<RunItem | undefined> {
-    return this.table.get(runItemKey(ref));
+  constructor(private readonly table: Table) {
+    this.totals = new DayTotals(table);
   }
 
-  /** Does nothing if the item reflects a later commit. A run with no digest is open. */
-  async put(ref: RunRef, asOf: string, record: object, digest?: SearchDigest): Promise<void> {
-    const { tenant, instanceId, sessionId } = ref;
-    const key = runItemKey(ref);
-    if (!this.listedMonths.has(key.pk)) {
-      await this.table.put({ pk: directoryKey(tenant), sk: monthOf(key.sk) });
-      this.listedMonths.set(key.pk, true);
-    }
-    const listed = digest ? { digest } : { openList: directoryKey(tenant), listedAs: key.sk };
-    await this.putUnlessNewer({
-      ...key,
-      asOf,
-      instanceId,
-      sessionId,
-      body: compress(JSON.stringify(record)),
-      ...listed,
-    });
+  get(tenant: string, key: RunKey): Promise<RunItem | undefined> {
+    return this.table.get(monthlyKey("runs", tenant, key));
   }
 
-  remove({ pk, sk }: ItemKey, asOf: string, now: number): Promise<void> {
-    return this.putUnlessNewer({ pk, sk, asOf, [TTL_ATTRIBUTE]: Math.floor(now / 1000) + TOMBSTONE_SECONDS });
+  /** In the order of `keys`. */
+  async getMany(tenant: string, keys: readonly RunKey[]): Promise<RunItem[]> {
+    const found = await this.table.getMany<RunItem>([...new Set(keys)].map((key) => monthlyKey("runs", tenant, key)));
+    const byKey = new Map(found.map((item) => [item.sk, item]));
+    return keys.flatMap((key) => byKey.get(key) ?? []);
+  }
+
+  /** Does nothing to a record that reflects a later commit. Whatever leads to a record is stored before it. */
+  async put(tenant: string, version: RunVersion, now: number): Promise<void> {
+    const { key, asOf, filter } = version;
+    const item = recordItem(tenant, version);
+    const added = (item.lookups ?? []).filter((lookup) => !version.lookups?.includes(lookup));
+    await settled<unknown>([
+      this.listMonth(tenant, monthOf(key)),
+      ...added.map((lookup) => this.table.put(lookupKey(tenant, lookup, key))),
+    ]);
+    const [isStored] = await settled([
+      this.putUnlessNewer(item),
+      ...(filter ? [this.putUnlessNewer({ ...monthlyKey("filters", tenant, key), asOf, ...filter })] : []),
+    ]);
+    if (!isStored && (await this.get(tenant, key))?.asOf === FOR_GOOD) await this.deleteLookups(tenant, key, added);
+    else await this.totals.sync(tenant, key, now);
+  }
+
+  /** Removes a run for good. Its session's lookup goes last, so that a repeat after a crash finds the run again. */
+  async remove(session: SessionRef, key: RunKey, now: number): Promise<void> {
+    const { tenant } = session;
+    const own = sessionLookup(session);
+    const others = (await this.get(tenant, key))?.lookups?.filter((lookup) => lookup !== own);
+    await this.deleteLookups(tenant, key, others ?? []);
+    const tombstone = { asOf: FOR_GOOD, ...tombstoneExpiry(now) };
+    const kinds = ["runs", "filters"] as const;
+    await settled(kinds.map((kind) => this.table.put({ ...monthlyKey(kind, tenant, key), ...tombstone })));
+    await this.totals.sync(tenant, key, now);
+    await this.deleteLookups(tenant, key, [own]);
   }
 
   /** The months in `range` in which a run started, newest first. */
   async months(tenant: string, { from, to }: KeyRange): Promise<string[]> {
     const values = { ":pk": directoryKey(tenant), ":from": monthOf(from), ":to": monthOf(to) };
     const months: string[] = [];
-    const query = { keys: "pk = :pk AND sk BETWEEN :from AND :to", values, backward: true };
-    for await (const { sk } of this.table.each(query)) months.push(sk);
+    for await (const { sk } of this.table.each({ keys: KEYS_BETWEEN, values, backward: true })) months.push(sk);
     return months;
   }
 
-  /** One query's worth of a month, newest first. */
-  page(tenant: string, month: string, range: KeyRange, limit?: number): Promise<QueryPage<RunItem>> {
-    const values = { ":pk": `${directoryKey(tenant)}#${month}`, ...boundsOf(range) };
-    return this.table.query({ keys: "pk = :pk AND sk BETWEEN :from AND :to", values, backward: true, limit });
+  async monthPage(tenant: string, month: string, range: KeyRange, limit: number): Promise<RunPage> {
+    const values = { ":pk": monthlyKey("runs", tenant, month).pk, ...boundsOf(range) };
+    const { items, last } = await this.table.query<RunItem>({ keys: KEYS_BETWEEN, values, backward: true, limit });
+    return { items, last: last?.sk as string | undefined };
   }
 
-  /** The same, of the runs that the index lists as open, whatever their month. */
-  async openPage(tenant: string, range: KeyRange, limit: number): Promise<QueryPage<RunItem>> {
-    const values = { ":list": directoryKey(tenant), ...boundsOf(range) };
-    const keys = "openList = :list AND listedAs BETWEEN :from AND :to";
-    const { items, last } = await this.table.query({ index: "open", keys, values, backward: true, limit });
-    const found = await this.table.getMany<RunItem>(items);
-    return { items: found.sort((a, b) => (a.sk < b.sk ? 1 : -1)), last };
+  /** Open runs by their start, or ended ones by their end. */
+  async indexPage(tenant: string, which: keyof typeof INDEXED, range: KeyRange, limit: number): Promise<RunPage> {
+    const { index, attribute, list } = INDEXED[which];
+    const values = { ":list": list(tenant), ...boundsOf(range) };
+    const keys = `${attribute} = :list AND listedAs BETWEEN :from AND :to`;
+    const page = await this.table.query<RunItem>({ index, keys, values, backward: true, limit });
+    const listed = page.items.map(({ sk }) => sk);
+    const records = new Map((await this.getMany(tenant, listed)).map((item) => [item.sk, item]));
+    // The index lags, so it may list a run where it no longer belongs.
+    const current = page.items.filter(({ sk, listedAs }) => records.get(sk)?.listedAs === listedAs);
+    return { items: current.map(({ sk }) => records.get(sk) as RunItem), last: page.last?.listedAs as string };
   }
 
-  private async putUnlessNewer<T extends RunItem>(item: T): Promise<void> {
-    await this.table.put(item, {
+  async lookupPage(tenant: string, lookups: readonly string[], range: KeyRange, limit: number): Promise<RunPage> {
+    const { keys, last } = await lookUp(this.table, tenant, lookups, range, limit);
+    return { items: await this.getMany(tenant, keys), last };
+  }
+
+  /** The search filters of those runs that have one. `areAdjacent`: the keys are newest first, with few other runs between. */
+  async filters(tenant: string, keys: readonly RunKey[], areAdjacent = false): Promise<Map<RunKey, SearchFilter>> {
+    const [newest = "", oldest = ""] = [keys[0], keys.at(-1)];
+    const items: FilterItem[] = [];
+    if (areAdjacent && keys.length > MAX_FILTERS_BY_KEY && monthOf(newest) === monthOf(oldest)) {
+      const values = { ":pk": monthlyKey("filters", tenant, newest).pk, ":from": oldest, ":to": newest };
+      for await (const item of this.table.each<FilterItem>({ keys: KEYS_BETWEEN, values })) items.push(item);
+    } else items.push(...(await this.table.getMany<FilterItem>(keys.map((key) => monthlyKey("filters", tenant, key)))));
+    return new Map(items.flatMap(({ sk, lastSeq = 0, grams }) => (grams ? [[sk, { lastSeq, grams }]] : [])));
+  }
+
+  private async listMonth(tenant: string, month: string): Promise<void> {
+    if (this.listedMonths.has(`${tenant} ${month}`)) return;
+    await this.table.put({ pk: directoryKey(tenant), sk: month });
+    this.listedMonths.set(`${tenant} ${month}`, true);
+  }
+
+  private async deleteLookups(tenant: string, key: RunKey, lookups: readonly string[]): Promise<void> {
+    await settled(lookups.map((lookup) => this.table.delete(lookupKey(tenant, lookup, key))));
+  }
+
+  private putUnlessNewer(item: RunItem | FilterItem): Promise<boolean> {
+    return this.table.put(item, {
       condition: "attribute_not_exists(pk) OR asOf <= :asOf",
       values: { ":asOf": item.asOf },
     });
   }
-}
-
-/** BETWEEN includes its end, so a `to` that is an item's key becomes the text just before it. */
-function boundsOf({ from, to }: KeyRange): Record<string, string> {
-  const before = `${to.slice(0, -1)}${String.fromCharCode(to.charCodeAt(to.length - 1) - 1)}~`;
-  return { ":from": from, ":to": before };
 }

@@ -24,6 +24,10 @@ export interface Change<C extends Content> {
   added: IdSet;
   /** Lists the commit as owed work, in the same write. */
   dueAt?: number;
+  /** Drops the ids that the head carries, so that the commit is a single write with nothing of earlier rows in it. */
+  dropsIds?: boolean;
+  /** Further attributes of the commit's item, such as an index's keys. */
+  attributes?: object;
 }
 
 /** What to write, if anything, and what to tell the caller if that holds. */
@@ -78,7 +82,7 @@ export class Log<C extends Content> extends LogReader<C> {
   }
 
   private async put(pk: string, head: Commit<C> | undefined, change: Change<C>): Promise<Commit<C> | undefined> {
-    const turnsPage = head !== undefined && sizeOf(head.carried) >= PAGE_AT_ENTRIES;
+    const turnsPage = head !== undefined && !change.dropsIds && sizeOf(head.carried) >= PAGE_AT_ENTRIES;
     if (turnsPage) await this.idPages.put(pk, head.pages, head.carried);
 
     const [commit, item] = encodeCommit({
@@ -87,11 +91,11 @@ export class Log<C extends Content> extends LogReader<C> {
       last: (head?.last ?? 0) + change.content.rows.length,
       token: randomBytes(9).toString("base64url"),
       content: change.content,
-      carried: absorb(absorb(emptyIds(), turnsPage ? undefined : head?.carried), change.added),
+      carried: absorb(absorb(emptyIds(), turnsPage || change.dropsIds ? undefined : head?.carried), change.added),
       pages: (head?.pages ?? 0) + Number(turnsPage),
     });
     const isStored = await this.table.put(
-      change.dueAt === undefined ? item : { ...item, ...dueMark(item, change.dueAt) },
+      { ...item, ...change.attributes, ...(change.dueAt !== undefined && dueMark(item, change.dueAt)) },
       // The SDK repeats a put whose reply was lost, and the repeat finds its own commit.
       { condition: "attribute_not_exists(pk) OR #token = :token", values: { ":token": commit.token } },
     );

@@ -1,6 +1,7 @@
 import { LRUCache } from "lru-cache";
 import type { SessionRef } from "../../contract/ids.ts";
 import { jsonBytes } from "../../contract/text.ts";
+import { iso } from "../../contract/time.ts";
 import type { Notice, Run, SessionState, StoredRow } from "../../rules/commit/state.ts";
 import { CLEAR_DUE } from "../table/due.ts";
 import type { ItemKey } from "../table/schema.ts";
@@ -41,6 +42,10 @@ export function sessionRefOf(pk: string): SessionRef {
   return { tenant, instanceId, sessionId };
 }
 
+/** The list, in the `open` index, of a tenant's commits that its run records do not reflect yet. */
+const unlistedKey = (tenant: string): string => `unlisted#${tenant}`;
+const CLEAR_DEBT = `${CLEAR_DUE}, openList, listedAs`;
+
 /** The timelines of sessions. Its methods take and give whole rows; in a commit itself, a snapshot may be packed. */
 export class SessionLog extends Log<SessionContent> {
   private readonly rows = new LRUCache<string, StoredRow>({
@@ -62,7 +67,12 @@ export class SessionLog extends Log<SessionContent> {
       if (!change) return { result };
       const packed = await this.snapshots.pack(pk, change.content.rows, view.head?.content.state.pane?.seq);
       version = packed.version;
-      return { change: { ...change, content: { ...change.content, rows: packed.rows } }, result };
+      const content = { ...change.content, rows: packed.rows };
+      const attributes = content.recorded && {
+        openList: unlistedKey(sessionRefOf(pk).tenant),
+        listedAs: iso(content.state.updatedAt),
+      };
+      return { change: { ...change, content, attributes }, result };
     });
     if (appended.wrote && version) this.snapshots.remember(pk, version);
     return appended;
@@ -111,11 +121,23 @@ export class SessionLog extends Log<SessionContent> {
     for (const row of rows) this.rows.set(`${pk}#${row.seq}`, row);
   }
 
-  /** Clears a commit's debt. */
+  /** When the oldest commit was written that the tenant's run records do not reflect yet, if there is one. */
+  async oldestUnlisted(tenant: string): Promise<number | undefined> {
+    const query = {
+      index: "open",
+      keys: "openList = :list",
+      values: { ":list": unlistedKey(tenant) },
+      limit: 1,
+    } as const;
+    const [oldest] = (await this.table.query<{ listedAs: string }>(query)).items;
+    return oldest && Date.parse(oldest.listedAs);
+  }
+
+  /** Marks a commit's owed work as done. */
   async markHandled(key: ItemKey, published: number[] = []): Promise<void> {
-    if (!published.length) await this.table.update(key, { update: CLEAR_DUE, ...IF_PRESENT });
+    if (!published.length) await this.table.update(key, { update: CLEAR_DEBT, ...IF_PRESENT });
     else {
-      const update = `SET published = :seqs ${CLEAR_DUE}`;
+      const update = `SET published = :seqs ${CLEAR_DEBT}`;
       await this.table.update(key, { update, ...IF_PRESENT, values: { ":seqs": published } });
     }
   }

@@ -24,8 +24,8 @@ export async function replace<T extends Revised>(table: Table, known: T | undefi
 }
 
 /**
- * Applies `change` to the item as it really is, starting from `known`, and returns what the table then holds.
- * `change` returns undefined to leave it. After a lost reply it may be shown its own work.
+ * Applies `change` to the stored item, trying `known` first, and returns what the table then holds. `change` returns
+ * undefined to leave the item alone. It must be idempotent: after a lost reply, it may be given its own result.
  */
 export async function revise<T extends Revised>(
   table: Table,
@@ -33,14 +33,22 @@ export async function revise<T extends Revised>(
   known: T | undefined,
   change: (item: T | undefined) => T | undefined,
 ): Promise<T | undefined> {
-  let current = known;
-  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+  const { item } = await untilStored(async (conflicts) => {
+    const current = conflicts ? await table.get<T>(key) : known;
     const next = change(current);
-    if (!next) return current;
+    if (!next) return { item: current };
     const stored = await replace(table, current, next);
-    if (stored) return stored;
+    return stored && { item: stored };
+  });
+  return item;
+}
+
+/** Retries a conditional write, with jitter, for as long as `attempt` returns undefined to report a conflict. */
+export async function untilStored<T>(attempt: (conflicts: number) => Promise<T | undefined>): Promise<T> {
+  for (let conflicts = 0; conflicts < MAX_CONFLICTS; conflicts++) {
+    const result = await attempt(conflicts);
+    if (result !== undefined) return result;
     if (conflicts) await sleep(Math.random() * JITTER_MS * conflicts);
-    current = await table.get<T>(key);
   }
   throw contended();
 }

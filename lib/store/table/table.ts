@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import {
   type AttributeValue,
   BatchGetItemCommand,
@@ -41,6 +42,9 @@ export interface QueryPage<T> {
 }
 
 const KEYS_A_BATCH = 100;
+/** The waits double, and add up to at most 2.5 s. */
+const MAX_BATCH_RETRIES = 7;
+const FIRST_BACKOFF_MS = 10;
 
 export const IF_ABSENT: Condition = { condition: "attribute_not_exists(pk)" };
 export const IF_PRESENT: Condition = { condition: "attribute_exists(pk)" };
@@ -66,12 +70,17 @@ export class Table {
   /** In any order, with a call for each hundred. One that does not exist is left out. */
   async getMany<T = Item>(keys: readonly ItemKey[]): Promise<T[]> {
     const found: T[] = [];
-    for (const unread = keys.map(({ pk, sk }) => marshall({ pk, sk })); unread.length; ) {
-      const Keys = unread.splice(0, KEYS_A_BATCH);
-      const command = new BatchGetItemCommand({ RequestItems: { [this.name]: { Keys, ConsistentRead: true } } });
-      const reply = await answer(this.client.send(command));
-      found.push(...(reply?.Responses?.[this.name] ?? []).map(readable<T>));
-      unread.push(...(reply?.UnprocessedKeys?.[this.name]?.Keys ?? []));
+    for (let from = 0; from < keys.length; from += KEYS_A_BATCH) {
+      let Keys = keys.slice(from, from + KEYS_A_BATCH).map(({ pk, sk }) => marshall({ pk, sk }));
+      // DynamoDB leaves keys unprocessed when it throttles them, and the SDK does not retry those.
+      for (let retries = 0; Keys.length; retries++) {
+        if (retries > MAX_BATCH_RETRIES) throw new StoreUnavailable(new Error("Some keys stayed unprocessed"));
+        if (retries) await sleep(Math.random() * FIRST_BACKOFF_MS * 2 ** retries);
+        const command = new BatchGetItemCommand({ RequestItems: { [this.name]: { Keys, ConsistentRead: true } } });
+        const reply = await answer(this.client.send(command));
+        found.push(...(reply?.Responses?.[this.name] ?? []).map(readable<T>));
+        Keys = reply?.UnprocessedKeys?.[this.name]?.Keys ?? [];
+      }
     }
     return found;
   }

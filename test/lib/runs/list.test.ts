@@ -66,11 +66,17 @@ describe("the list of runs", () => {
     ["label.constructor=x", ""],
     ["since=2025-02-01T10:00:00Z&until=2025-03-02T10:00:00Z", "c b"],
     [`since=${Date.UTC(2025, 2, 1)}`, "d c"],
+    ["session_id=one&since=2025-02-01&status=succeeded", "c"],
   ])("filters by %s", async (query, expected) => expect(await idsOf(query)).toBe(expected));
 
-  it("pages across months with no gap and no repeat", async () => {
-    const pages = await pagesOf("limit=1");
-    expect(pages.flatMap(({ body }) => body.runs.map(({ runId }) => runId))).toEqual(["d", "c", "b", "a"]);
+  it.each([
+    ["", "d c b a"],
+    ["&session_id=one", "d c a"],
+    ["&order=ended", "c b a"],
+    ["&order=ended&session_id=one", "c a"],
+  ])("pages across months with no gap and no repeat: %s", async (query, expected) => {
+    const pages = await pagesOf(`limit=1${query}`);
+    expect(pages.flatMap(({ body }) => body.runs.map(({ runId }) => runId)).join(" ")).toBe(expected);
   });
 
   it.each([
@@ -78,6 +84,7 @@ describe("the list of runs", () => {
     ["since=yesterday", "since"],
     ["since=2025-03-01&until=2025-02-01", "since"],
     ["cursor=nonsense", "cursor"],
+    ["order=oldest", "order"],
     ["repo=acme/app", "repo"],
   ])("refuses %s, and names it", async (query, name) => {
     expect((await stack.api.send("GET", `/v1/runs?${query}`)).body).toMatchObject({
@@ -100,12 +107,43 @@ describe("the list of runs", () => {
   });
 
   it("is the same after it is rebuilt from the log, twice", async () => {
-    const before = await list();
+    const before = (await list()).runs;
     for (const _ of range(2)) {
       await indexSession(stack.services, { tenant: "default", instanceId: "laptop", sessionId: "one" });
     }
-    expect(await list()).toEqual(before);
+    expect((await list()).runs).toEqual(before);
   });
+});
+
+it("lists runs by when they ended, and moves one whose ending is corrected", async () => {
+  const api = await stack.api.withKey({ scopes: ["admin"], tenant: "endings" });
+  const span = (runId, from, to, fields?) => [runStart({ runId, at: from }), runEnd("failed", { at: to, ...fields })];
+  await api.session("i", "s").append(...span("long", "2025-01-01", "2025-03-01"), runStart({ runId: "open" }));
+  await api.session("i", "t").append(...span("short", "2025-02-01", "2025-02-02", { inferred: true }));
+  await stack.settle();
+  const queries = ["", "&since=2025-02-15", "&until=2025-02-15", "&session_id=s&since=2025-02-15", "&status=open"];
+  const listed = () => Promise.all(queries.map((query) => idsOf(`order=ended${query}`, api)));
+  expect(await listed()).toEqual(["long short", "long", "short", "long", ""]);
+
+  await api.session("i", "t").append(runEnd("succeeded", { runId: "short", at: "2025-04-01" }));
+  await stack.settle();
+  expect(await listed()).toEqual(["short long", "short long", "", "long", ""]);
+});
+
+it("lists, totals and finds a run from before 1970, and refuses a time that has no four-digit year", async () => {
+  const api = await stack.api.withKey({ scopes: ["admin"], tenant: "ages" });
+  const days = ["1970-01-01", "1969-12-31", "0001-01-01", "0000-01-01"];
+  for (const day of days) await api.session().append(...run(day, day, {}, "failed"));
+  await stack.settle();
+  expect([await idsOf("", api), await idsOf("order=ended", api)]).toEqual([days.join(" "), days.join(" ")]);
+  expect(await idsOf("since=1900-01-01&until=1970-01-01", api)).toBe("1969-12-31");
+  expect(await idsOf("until=1900-01-01", api)).toBe("0001-01-01 0000-01-01");
+  expect((await api.ok("GET", "/v1/stats")).groups.map(({ key }) => key)).toEqual(days.toReversed());
+  expect((await api.ok("GET", "/v1/search?q=Do%201969")).hits).toHaveLength(1);
+  for (const at of ["0000-01-01T00:00+01:00", "9999-12-31T23:59-01:00"]) {
+    const { body } = await api.send("POST", `${api.session().path}/timeline`, [runStart({ at })]);
+    expect(body).toMatchObject({ status: 400, detail: expect.stringContaining("the years 0000 to 9999") });
+  }
 });
 
 it("fills a page from a history of one run a month", async () => {

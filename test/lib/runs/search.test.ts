@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, it } from "vitest";
 import { searchPage } from "../../../lib/contract/search.ts";
+import { search } from "../../../lib/runs/search/search.ts";
 import { useClockwork } from "../../support/clockwork.ts";
 import { command, engineError, pane, range, result, runEnd, runStart, start, text } from "../../support/events.ts";
 
@@ -150,4 +151,30 @@ it("finds what a plain scan of the same texts finds, a few hits to a page", asyn
     expect(hits.map(({ runId, seq }) => `${runId} ${seq}`)).toEqual(expected);
   });
   await fc.assert(property, { seed: 20_261_226, numRuns: 40 });
+});
+
+it("hands back a cursor when its time is up, within a run too, and repeats or skips no hit", async () => {
+  const api = await service.api.withKey({ scopes: ["admin"], tenant: "slow" });
+  const calls = range(3).flatMap((n) => [start(`c${n}`, { args: "needle" }), result(`c${n}`, { result: "needle" })]);
+  for (const _ of range(2)) await api.session().append(runStart({ objective: "needle" }), ...calls, runEnd());
+  await service.run();
+
+  const pages = [];
+  const request = { tenant: "slow", text: "needle", withResults: true, limit: 40, budgetMs: -1 };
+  do pages.push(await search(service.services(), { ...request, cursor: pages.at(-1)?.nextCursor }));
+  while (pages.at(-1).nextCursor);
+  const whole = await find("needle", "&in=results", api);
+  expect([whole.length, pages.length >= 16]).toEqual([14, true]);
+  expect(placesOf(pages.flatMap(({ hits }) => hits))).toEqual(placesOf(whole));
+  expect(await find("needle", "&in=results&limit=1", api)).toEqual(whole);
+});
+
+it("finds a late call that lies too far past its run's end to be in the run's filter", async () => {
+  const session = service.api.session();
+  await session.append(runStart({ runId: "early" }), runEnd(), runStart({ runId: "long" }));
+  await service.run();
+  for (const _ of range(3)) await session.append(...range(700).map(() => text("system", "filler")));
+  await session.append(result("late", { runId: "early", tool: "Bash", args: "make far-belated" }));
+  await service.run();
+  expect(await find("far-belated")).toMatchObject([{ runId: "early" }]);
 });

@@ -5,6 +5,7 @@ import { FORMAT_VERSION } from "../../../lib/store/table/schema.ts";
 import { apiAt } from "../../support/api.ts";
 import { engineError, note, pane, range, result, runEnd, runStart } from "../../support/events.ts";
 import { startReceiver } from "../../support/receiver.ts";
+import { startReplica } from "../../support/replica.ts";
 import { until } from "../../support/wait.ts";
 import { fixturePath, PANE_LINES, startFixtureStack } from "./fixture.ts";
 
@@ -23,9 +24,30 @@ describe.each(range(FORMAT_VERSION, 1))("a table written in format %i", (version
   });
   afterAll(() => stack.close());
 
+  it.runIf(version === 2)(
+    "lists a session's runs before they are indexed, and says that it is not complete",
+    async () => {
+      const unindexed = await startReplica(stack);
+      onTestFinished(unindexed.close);
+      unindexed.services.ring = async () => {};
+      expect(await unindexed.api.ok("GET", "/v1/runs?session_id=calls")).toMatchObject({
+        runs: [{ runId: "second" }, { runId: "first" }],
+        asOf: null,
+        complete: false,
+      });
+    },
+  );
+
   it("reads as it did then, and its key still works", async () => {
-    for (const { path, body } of facts.replies)
-      expect((await stack.api.send("GET", path)).body, path).toMatchObject(body);
+    // As if that release had stopped just short of the end of an indexing job.
+    const cursor = { S: Buffer.from("1970-01-01T00:00:00.000Z#i#s").toString("base64url") };
+    const job = { cursor, leasedUntil: { N: "0" }, revision: { S: "r" }, v: { N: "2" } };
+    await put({ pk: { S: "indexing#default" }, sk: { S: "sessions" }, ...job });
+    await until(async () => (await stack.api.ok("GET", "/v1/runs")).complete);
+    for (const { path, body } of facts.replies) {
+      const { asOf: _then, ...lasting } = body;
+      expect((await stack.api.send("GET", path)).body, path).toMatchObject(lasting);
+    }
     expect((await apiAt(stack.url, facts.keyParts.join("_")).send("GET", "/v1/sessions")).status).toBe(200);
   });
 

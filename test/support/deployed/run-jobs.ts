@@ -1,5 +1,6 @@
 import { DeleteItemCommand } from "@aws-sdk/client-dynamodb";
 import { expect } from "vitest";
+import { createClient } from "../../../lib/client/client.ts";
 import { until } from "../wait.ts";
 
 /** An MCP tool's reply, which must be no error. */
@@ -29,7 +30,8 @@ export async function findRuns({ api }) {
   await append({ type: "run_end", status: "failed" });
   expect(await api.ok("GET", `${path}/runs/r`)).toMatchObject({ status: "failed" });
 
-  await until(async () => (await api.ok("GET", "/v1/stats?instance_id=found")).total.failed);
+  expect(await createClient(api).untilListed()).toBe(true);
+  expect((await api.ok("GET", "/v1/runs?order=ended&instance_id=found")).runs).toHaveLength(1);
   expect((await callTool(api, "runs_stats", { instance_id: "found" })).total).toMatchObject({ runs: 1, failed: 1 });
   expect((await api.ok("GET", "/v1/search?q=--force")).hits).toMatchObject([{ sessionId: "found", seq: 2 }]);
   expect((await callTool(api, "runs_search", { q: "--force" })).hits).toHaveLength(1);

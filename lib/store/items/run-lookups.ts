@@ -1,0 +1,37 @@
+import { digest } from "../../contract/digest.ts";
+import type { SessionRef } from "../../contract/ids.ts";
+import type { ItemKey } from "../table/schema.ts";
+import type { Table } from "../table/table.ts";
+import { boundsOf, KEYS_BETWEEN, type KeyRange, type RunKey, type StoredRecord } from "./run-records.ts";
+
+/** A lookup is a partition of empty items, whose sort keys are those of the runs that it finds. Its name is a hash. */
+export const lookupKey = (tenant: string, lookup: string, key: RunKey): ItemKey => ({
+  pk: `lookup#${tenant}#${lookup}`,
+  sk: key,
+});
+
+export const sessionLookup = ({ instanceId, sessionId }: Omit<SessionRef, "tenant">): string =>
+  digest(["session", instanceId, sessionId]);
+
+/** Every lookup that must find this run. */
+export const lookupsOf = (record: StoredRecord): string[] => [sessionLookup(record)];
+
+/** The newest runs in `range` that any of `lookups` finds, newest first. There may be more before `last`. */
+export async function lookUp(
+  table: Table,
+  tenant: string,
+  lookups: readonly string[],
+  range: KeyRange,
+  limit: number,
+): Promise<{ keys: RunKey[]; last?: RunKey }> {
+  const pages = await Promise.all(
+    lookups.map((lookup) => {
+      const values = { ":pk": lookupKey(tenant, lookup, "").pk, ...boundsOf(range) };
+      return table.query<ItemKey>({ keys: KEYS_BETWEEN, values, backward: true, limit });
+    }),
+  );
+  const found = pages.flatMap(({ items }) => items.map(({ sk }) => sk));
+  // Any lookup that has more has given `limit` keys, so none of its unread ones is among the newest `limit`.
+  const keys = found.sort().reverse().slice(0, limit);
+  return { keys, last: found.length > limit || pages.some(({ last }) => last) ? keys.at(-1) : undefined };
+}
