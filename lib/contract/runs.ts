@@ -1,5 +1,5 @@
 import * as z from "zod";
-import { controlAction, verdict } from "./checks.ts";
+import { checkResult, controlAction } from "./checks.ts";
 import { engineError, nextCursor, pollAfterMs, runState } from "./feed.ts";
 import { interactive, toolCallCounts } from "./rows.ts";
 import { labels, runStatus, waitReason } from "./terms.ts";
@@ -46,7 +46,7 @@ export const runRecord = z.lazy(() =>
     toolCalls: toolCallCounts,
     callsVisible: z.literal(false).optional().describe("Its route cannot see calls, so toolCalls says nothing"),
     ...spendFields,
-    checks: z.array(verdict),
+    checks: z.array(checkResult),
     controls: z.array(controlAction).optional().describe("What the producer of an open run will act on"),
     url: z.string().nullable().describe("The run in the web console"),
   }),

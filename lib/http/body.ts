@@ -1,7 +1,7 @@
 import { gunzipSync } from "node:zlib";
 import type * as z from "zod";
-import { isTooDeep, TOO_DEEP } from "../contract/depth.ts";
-import { MAX_REQUEST_BYTES } from "../contract/limits.ts";
+import { countValues, isTooDeep, TOO_DEEP, TOO_WIDE } from "../contract/depth.ts";
+import { MAX_REQUEST_BYTES, MAX_VALUES } from "../contract/limits.ts";
 import { describeIssues, Problem } from "../contract/problem.ts";
 import { parseCalls } from "./exact-calls.ts";
 import type { HttpEvent } from "./route.ts";
@@ -53,5 +53,6 @@ export function parseBody<T>(schema: z.ZodType<T>, body: unknown): T {
 export function readBody<T>(schema: z.ZodType<T>, event: HttpEvent): T {
   const body = readJson(event);
   if (isTooDeep(body)) throw new Problem(400, "too_deep", TOO_DEEP);
+  if (countValues(body) > MAX_VALUES) throw new Problem(400, "invalid_body", `The body ${TOO_WIDE}`);
   return parseBody(schema, body);
 }

@@ -1,6 +1,6 @@
 import type { SessionRef } from "../contract/ids.ts";
 import type { Uses } from "../platform/services.ts";
-import { type Heartbeat, type Run, type Stored, type StoredRow, seatedRuns } from "../rules/commit/state.ts";
+import { type Heartbeat, type Run, type Stored, type StoredRow, runsInState } from "../rules/commit/state.ts";
 import { type RunKey, runKey } from "../store/items/run-records.ts";
 import { type SessionCommit, sessionRefOf } from "../store/log/session-log.ts";
 import { settled } from "../store/table/settled.ts";
@@ -17,7 +17,7 @@ export interface Projection {
   isRebuild?: boolean;
 }
 
-export const runsIn = ({ content }: SessionCommit): Run[] => [...(content.earlier ?? []), ...seatedRuns(content.state)];
+export const runsIn = ({ content }: SessionCommit): Run[] => [...(content.earlier ?? []), ...runsInState(content.state)];
 
 /** Writes the records of runs as they stand at `commit`, and all that is derived from them. Idempotent, and safe in any order. */
 export function projectRuns(

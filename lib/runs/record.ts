@@ -2,9 +2,9 @@ import type { RunState } from "../contract/feed.ts";
 import type { SessionRef } from "../contract/ids.ts";
 import type { RunRecord } from "../contract/runs.ts";
 import { iso } from "../contract/time.ts";
-import { verdictsOf } from "../rules/checks/stated.ts";
+import { checkResultsOf } from "../rules/checks/results.ts";
 import type { Heartbeat, Run, Stored, StoredRow } from "../rules/commit/state.ts";
-import { troubleOf } from "../rules/lifecycle/flapping.ts";
+import { troubleOf } from "../rules/lifecycle/activity.ts";
 import { heartbeatOf } from "../rules/lifecycle/liveness.ts";
 import { callsVisibleOf, durationOf, opening, outlineOf } from "../rules/lifecycle/outline.ts";
 import { isInferred } from "../rules/lifecycle/run-slots.ts";
@@ -60,7 +60,7 @@ export function recordOf(
     endedAt: end?.at ?? null,
     durationMs: durationOf(run, start),
     ...figuresOf(run),
-    checks: verdictsOf(run, start),
+    checks: checkResultsOf(run, start),
     controls: run.end ? undefined : run.control?.actions,
   };
 }

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { instanceEntry } from "../../contract/feed.ts";
 import { instancePolicy } from "../../contract/instances.ts";
-import { scrubbedChecks } from "../../rules/checks/index.ts";
+import { scrubbedChecks } from "../../rules/checks/results.ts";
 import { Sanitiser } from "../../scrub/sanitise.ts";
 import { eraseSession } from "../../sessions/jobs/erase.ts";
 import { instanceEntryOf } from "../../sessions/read/lists.ts";

@@ -35,7 +35,10 @@ const BLANKS = new Map<string, unknown>([
   ["message", ""],
   ["openCalls", []],
   ["checks", []],
-  ...["objective", "detail", "links", "usage", "error", "models"].map((field): [string, null] => [field, null]),
+  ...["objective", "detail", "links", "usage", "error", "models", "changes"].map((field): [string, null] => [
+    field,
+    null,
+  ]),
 ]);
 
 /** Drops every field that is not named as safe, so that one added later cannot outlive an erasure. */

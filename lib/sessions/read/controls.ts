@@ -3,10 +3,9 @@ import { digest } from "../../contract/digest.ts";
 import type { SessionRef } from "../../contract/ids.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { Uses } from "../../platform/services.ts";
-import { verdictsOf } from "../../rules/checks/stated.ts";
-import { type Stored, type StoredRow, seatedRuns } from "../../rules/commit/state.ts";
-import { openRequestsOf, resultKey } from "../../rules/lifecycle/control-replies.ts";
-import { seqOfControl } from "../../rules/lifecycle/control-requests.ts";
+import { checkResultsOf } from "../../rules/checks/results.ts";
+import { runsInState, type Stored, type StoredRow } from "../../rules/commit/state.ts";
+import { openRequestsOf, resultKey, seqOfControl } from "../../rules/lifecycle/controls.ts";
 import type { SessionCommit } from "../../store/log/session-log.ts";
 import { requireRun } from "./run.ts";
 import { findSession, requireSession } from "./session.ts";
@@ -30,7 +29,7 @@ export async function readControl(services: Reading, ref: SessionRef, id: string
   const sent = head && seq && seq <= head.last && (await rowAt<Stored<"system">>(services, head, seq)).control;
   if (!head || !sent || sent.id !== id)
     throw new Problem(404, "control_not_found", "This session has no such control.");
-  if (seatedRuns(head.content.state).flatMap(openRequestsOf).includes(seq)) return sent;
+  if (runsInState(head.content.state).flatMap(openRequestsOf).includes(seq)) return sent;
 
   const found = await services.sessions.append(head.pk, async (view) => ({
     result: view.pointer(digest(resultKey(seq))),
@@ -60,6 +59,6 @@ export async function readInbox(services: Reading, ref: SessionRef, runId: strin
       }),
   );
   const pace = services.config.follow === "wait" ? "free" : run.waiting?.isAnswerable ? "waiting" : "working";
-  const checks = verdictsOf(run, start, services.now());
+  const checks = checkResultsOf(run, start, services.now());
   return { status: run.end?.status ?? null, controls, checks, pollAfterMs: POLL_MS[pace] };
 }

@@ -2,7 +2,7 @@ import type { SessionRef } from "../../contract/ids.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { RunRecord } from "../../contract/runs.ts";
 import type { Uses } from "../../platform/services.ts";
-import { type Run, seatedRuns } from "../../rules/commit/state.ts";
+import { type Run, runsInState } from "../../rules/commit/state.ts";
 import { recordOf, recordSeqs, shownRecord } from "../../runs/record.ts";
 import { loadEarlierRun } from "../../store/log/earlier-runs.ts";
 import type { SessionCommit } from "../../store/log/session-log.ts";
@@ -14,7 +14,7 @@ export async function requireRun(
   { head, ref }: Session,
   runId: string,
 ): Promise<{ run: Run; head: SessionCommit }> {
-  const seated = seatedRuns(head?.content.state).find(({ id }) => id === runId);
+  const seated = runsInState(head?.content.state).find(({ id }) => id === runId);
   if (head && seated) return { run: seated, head };
   const earlier =
     head && (await sessions.append(head.pk, async (view) => ({ result: await loadEarlierRun(table, view, runId) })));

@@ -1,3 +1,4 @@
+import { fitChanges, MAX_BRIEF_CHANGES_BYTES } from "../../contract/changes.ts";
 import { FEED_TERMINAL_CHARS, FEED_TEXT_CHARS } from "../../contract/limits.ts";
 import type { Row } from "../../contract/rows.ts";
 import { firstChars, lastChars } from "../../contract/text.ts";
@@ -16,5 +17,6 @@ export function cutRow(stored: StoredRow): Row {
     const kept = stored.type === "terminal" ? lastChars(text, FEED_TERMINAL_CHARS) : firstChars(text, FEED_TEXT_CHARS);
     if (kept.length < text.length) Object.assign(row, { [field]: kept, [lengthField]: text.length });
   }
+  if ("changes" in stored && stored.changes) row.changes = fitChanges(stored.changes, MAX_BRIEF_CHANGES_BYTES);
   return row as Row;
 }

@@ -1,6 +1,6 @@
 import { digest } from "../../contract/digest.ts";
 import { RunRebuilder } from "../../rules/commit/rebuild.ts";
-import { type Run, seatedRuns } from "../../rules/commit/state.ts";
+import { type Run, runsInState } from "../../rules/commit/state.ts";
 import type { Table } from "../table/table.ts";
 import { type CommitItem, commitKeyAt, commitKeyPast, firstSeqAt, readCommit } from "./commit.ts";
 import type { LogView } from "./log.ts";
@@ -27,7 +27,7 @@ export async function rebuildRuns(table: Table, head: SessionCommit, from = comm
   const rebuilder = new RunRebuilder();
   const holes: number[] = [];
   for await (const content of commits(table, head, { from }, (seq) => holes.push(seq))) rebuilder.add(content);
-  const seated = seatedRuns(head.content.state).map(({ id }) => id);
+  const seated = runsInState(head.content.state).map(({ id }) => id);
   return rebuilder.runs().map((run) => {
     // A run that was left behind has ended, and if no row says how, its ending was in a damaged commit.
     const seq = run.end || seated.includes(run.id) ? undefined : holes.find((hole) => hole > run.startSeq);
