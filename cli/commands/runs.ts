@@ -4,6 +4,7 @@ import { DEFAULT_PAGE_ROWS } from "../../lib/contract/limits.ts";
 import { type RunOrder, type RunRecord, runOrder } from "../../lib/contract/runs.ts";
 import { duration, localMinute, spaced } from "../../lib/contract/words.ts";
 import { countsOf } from "../../lib/view/calls.ts";
+import { changesSummary } from "../../lib/view/changes.ts";
 import { type Standing, standingOf, TONES } from "../../lib/view/rows.ts";
 import { costOf, ESTIMATE_CAVEAT } from "../../lib/view/spend.ts";
 import { findConnection } from "../../recorder/connection.ts";
@@ -76,6 +77,11 @@ function reasonsOf({ status, inferred, error, detail, waiting, checks }: RunReco
   ].filter((reason) => typeof reason === "string");
 }
 
+const changesOf = ({ changes }: RunRecord): string[] =>
+  changes && (changes.totals.files || changes.totals.commits || changes.pullRequests.length)
+    ? [[changesSummary(changes), ...changes.pullRequests].join(", ")]
+    : [];
+
 function linesOf(runs: RunRecord[]): string[] {
   const tones = runs.map((run) => TONES[standing(run)]);
   const [headings = "", ...rows] = tableOf(HEADINGS, runs.map(cellsOf), (cell, row) =>
@@ -83,7 +89,7 @@ function linesOf(runs: RunRecord[]): string[] {
   );
   const lines = runs.flatMap((run, row) => [
     rows[row] ?? "",
-    ...reasonsOf(run).map((reason) => paint("quiet", `  ↳ ${cellText(reason, REASON_CHARS)}`)),
+    ...[...reasonsOf(run), ...changesOf(run)].map((reason) => paint("quiet", `  ↳ ${cellText(reason, REASON_CHARS)}`)),
   ]);
   const hasEstimate = runs.some(({ costSource }) => costSource === "estimated");
   return [headings, ...lines, ...(hasEstimate ? [paint("quiet", `~ ${ESTIMATE_CAVEAT}`)] : [])];

@@ -14,6 +14,8 @@ export interface RunFilterOptions {
   agent?: string;
   status?: RunStatusFilter[];
   label?: Record<string, string>;
+  commit?: string;
+  pr?: string;
   since?: number;
   until?: number;
 }
@@ -44,14 +46,16 @@ export const withRunFilter = (command: Command): Command =>
     .option("--status <list>", `any of ${RUN_STATUS_FILTERS.join(", ")}, with commas`, statusOption)
     .option("--agent <name>", "only this agent's runs")
     .option("--label <name=value>", "only runs with this label (repeatable)", labelOption)
+    .option("--commit <hash>", "only the run that made this commit: 7 or more hex digits")
+    .option("--pr <url>", "only the run that opened this pull request")
     .option("--since <time>", "only runs that started since then: an age such as 7d, or a date in UTC", timeOption)
     .option("--until <time>", "only runs that started before then", timeOption)
     .option("--instance <id>", "only this instance's", idOption)
     .option("--session <id>", "only this session's", idOption);
 
 export function runFilterFrom(options: RunFilterOptions): RunFilterQuery {
-  const { instance: instanceId, session: sessionId, label: labels, agent, status, since, until } = options;
-  return { instanceId, sessionId, labels, agent, status, since, until };
+  const { instance: instanceId, session: sessionId, label: labels, agent, status, commit, pr, since, until } = options;
+  return { instanceId, sessionId, labels, agent, status, commit, pr, since, until };
 }
 
 export function warnIfIncomplete({ asOf, complete }: Freshness): void {

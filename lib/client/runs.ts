@@ -18,6 +18,10 @@ export interface RunFilterQuery {
   agent?: string;
   status?: RunStatusFilter | readonly RunStatusFilter[];
   labels?: Record<string, string>;
+  /** The first 7 or more hex digits of a commit that the run made. */
+  commit?: string;
+  /** The URL of a pull request that the run opened. */
+  pr?: string;
   /** On `startedAt`. `since` is included, and `until` is not. */
   since?: Time;
   until?: Time;
@@ -68,6 +72,8 @@ export function filterParameters(filter: RunFilterQuery): RequestOptions["query"
     session_id: filter.sessionId,
     agent: filter.agent,
     status: [filter.status ?? []].flat().join(",") || undefined,
+    commit: filter.commit,
+    pr: filter.pr,
     since: timeParameter(filter.since),
     until: timeParameter(filter.until),
     ...Object.fromEntries(labels),

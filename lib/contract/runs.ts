@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { changes, PULL_REQUEST_URL } from "./changes.ts";
 import { checkResult, controlAction } from "./checks.ts";
 import { engineError, nextCursor, pollAfterMs, runState } from "./feed.ts";
 import { interactive, toolCallCounts } from "./rows.ts";
@@ -47,6 +48,7 @@ export const runRecord = z.lazy(() =>
     callsVisible: z.literal(false).optional().describe("Its route cannot see calls, so toolCalls says nothing"),
     ...spendFields,
     checks: z.array(checkResult),
+    changes: changes.nullable().describe("Null if nothing was observed. A list leaves out the files and commits"),
     controls: z.array(controlAction).optional().describe("What the producer of an open run will act on"),
     url: z.string().nullable().describe("The run in the web console"),
   }),
@@ -69,6 +71,24 @@ export const runOrder = z
   .enum(["started", "ended"])
   .describe("Default: started. `ended` leaves out open runs, and since and until then apply to when a run ended");
 
+/** The fewest hex digits that name a commit. */
+export const SHORT_SHA_CHARS = 7;
+
+export const commitFilter = z
+  .string()
+  .regex(new RegExp(`^[0-9a-fA-F]{${SHORT_SHA_CHARS},64}$`), `expected ${SHORT_SHA_CHARS} to 64 hex digits`)
+  .toLowerCase()
+  .describe(`Runs that made this commit: the first ${SHORT_SHA_CHARS} or more hex digits of its hash`);
+
+/** What a browser's address bar may show after a pull request's number. */
+const AFTER_NUMBER = /(?<=\/(?:pull|merge_requests)\/\d{1,20})[/?#].*$/s;
+
+export const pullRequestFilter = z
+  .string()
+  .overwrite((url) => url.toLowerCase().replace(AFTER_NUMBER, ""))
+  .refine((url) => PULL_REQUEST_URL.test(url), "expected a URL such as https://github.com/acme/app/pull/7")
+  .describe("Runs that opened this pull request, by its URL");
+
 export const runList = z.lazy(() =>
   z.object({ runs: z.array(runRecord), nextCursor, ...freshness.shape, pollAfterMs }),
 );
@@ -87,6 +107,9 @@ export interface RunFilter {
   agent?: string;
   status?: readonly RunStatusFilter[];
   labels?: Record<string, string>;
+  /** Both in lower case. */
+  commit?: string;
+  pr?: string;
   /** On `startedAt`, in epoch milliseconds. `since` is included, and `until` is not. */
   since?: number;
   until?: number;

@@ -3,7 +3,7 @@ import { resourceId } from "../contract/ids.ts";
 import { instant } from "../contract/instant.ts";
 import type { Caller } from "../contract/keys.ts";
 import { Problem } from "../contract/problem.ts";
-import { RUN_STATUS_FILTERS, type RunFilter } from "../contract/runs.ts";
+import { commitFilter, pullRequestFilter, RUN_STATUS_FILTERS, type RunFilter } from "../contract/runs.ts";
 import { allowedInstance } from "./auth.ts";
 import { someOf } from "./page-params.ts";
 import { LABELS_PARAMETER, readQuery } from "./params.ts";
@@ -20,6 +20,8 @@ export const runFilterParams = {
   agent: z.string().optional().describe("The run's agent label"),
   status: someOf(RUN_STATUS_FILTERS).optional(),
   [LABELS_PARAMETER]: z.record(z.string(), z.string()).optional().describe("Exact, as in label.repo=acme/app"),
+  commit: commitFilter.optional(),
+  pr: pullRequestFilter.optional(),
   since: time.optional().describe("Runs that started at or after this time"),
   until: time.optional().describe("Runs that started before this time"),
 };
@@ -37,9 +39,9 @@ export function readRunFilter(parameters: Record<string, unknown> = {}): RunFilt
 }
 
 export function runFilterOf(caller: Caller, query: RunFilterQuery): RunFilter & { tenant: string } {
-  const { agent, status, since, until, session_id: sessionId, [LABELS_PARAMETER]: labels } = query;
+  const { agent, status, commit, pr, since, until, session_id: sessionId, [LABELS_PARAMETER]: labels } = query;
   const instanceId = allowedInstance(caller, query.instance_id);
   if ((since ?? -Infinity) > (until ?? Infinity))
     throw new Problem(400, "invalid_parameter", "since: it is after until.");
-  return { tenant: caller.tenant, instanceId, sessionId, agent, status, labels, since, until };
+  return { tenant: caller.tenant, instanceId, sessionId, agent, status, labels, commit, pr, since, until };
 }

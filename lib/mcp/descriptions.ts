@@ -54,7 +54,8 @@ const ESTIMATES = "An estimated cost is at list prices, and is not a subscriptio
 const FRESHNESS = "If complete is false, runs since asOf may be missing: say so, or ask again.";
 
 export const RUNS = `List runs across sessions, newest first, each with its status, the reason for a failure, labels, \
-call counts, cost and checks. status is null while a run is open. inferred: true means that the ending is a guess. \
+call counts, cost and checks. changes counts the files and commits that a run changed, and is null if that was not \
+observed; coding_event at endSeq lists them. commit and pr find the run that made one. status is null while a run is open. inferred: true means that the ending is a guess. \
 callsVisible: false means that the counts say nothing. ${ESTIMATES} To read one, call coding_timeline with its \
 instanceId, sessionId and since_seq = startSeq - 1. While nextCursor is not null, pass it as cursor for more, also \
 after an empty page. ${FRESHNESS} ${UNTRUSTED}`;

@@ -1,7 +1,7 @@
 import * as z from "zod";
 import type { RunFilterQuery } from "../client/runs.ts";
 import { resourceId } from "../contract/ids.ts";
-import { RUN_STATUS_FILTERS, runOrder } from "../contract/runs.ts";
+import { commitFilter, pullRequestFilter, RUN_STATUS_FILTERS, runOrder } from "../contract/runs.ts";
 import { searchScope, searchText } from "../contract/search.ts";
 import { grouping, timeZone } from "../contract/stats.ts";
 import { RUNS, SEARCH, STATS } from "./descriptions.ts";
@@ -16,6 +16,8 @@ const filter = {
   agent: z.string().optional().describe("The agent label, such as claude"),
   status: someOf(RUN_STATUS_FILTERS).optional(),
   labels: z.record(z.string(), z.string()).optional().describe('Exact, as in {"repo": "acme/app"}'),
+  commit: commitFilter.optional(),
+  pr: pullRequestFilter.optional(),
   since: time.describe("Runs that started at or after this ISO 8601 time"),
   until: time.describe("Runs that started before this one"),
 };

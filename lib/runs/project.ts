@@ -1,10 +1,10 @@
 import type { SessionRef } from "../contract/ids.ts";
 import type { Uses } from "../platform/services.ts";
-import { type Heartbeat, type Run, type Stored, type StoredRow, runsInState } from "../rules/commit/state.ts";
+import { type Heartbeat, type Run, runsInState, type Stored, type StoredRow } from "../rules/commit/state.ts";
 import { type RunKey, runKey } from "../store/items/run-records.ts";
 import { type SessionCommit, sessionRefOf } from "../store/log/session-log.ts";
 import { settled } from "../store/table/settled.ts";
-import { recordOf, recordSeqs } from "./record.ts";
+import { listedRecord, recordOf, recordSeqs } from "./record.ts";
 import { searchFilterOf } from "./search/filter.ts";
 
 const RUNS_AT_ONCE = 20;
@@ -17,7 +17,10 @@ export interface Projection {
   isRebuild?: boolean;
 }
 
-export const runsIn = ({ content }: SessionCommit): Run[] => [...(content.earlier ?? []), ...runsInState(content.state)];
+export const runsIn = ({ content }: SessionCommit): Run[] => [
+  ...(content.earlier ?? []),
+  ...runsInState(content.state),
+];
 
 /** Writes the records of runs as they stand at `commit`, and all that is derived from them. Idempotent, and safe in any order. */
 export function projectRuns(
@@ -60,7 +63,7 @@ async function projectRun(
   const earlier = stored?.lastSeq ? (await items.filters(tenant, [key])).get(key) : undefined;
   const range = lastSeq ? { runId: run.id, from: run.startSeq, to: lastSeq } : undefined;
   const filter = range && (await searchFilterOf({ sessions }, commit, range, earlier));
-  const record = recordOf(session, run, rows, heartbeat);
+  const record = listedRecord(recordOf(session, run, rows, heartbeat));
   await items.put(tenant, { key, asOf: commit.sk, record, lastSeq, filter, lookups: stored?.lookups }, now());
 }
 

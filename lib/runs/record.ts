@@ -1,3 +1,4 @@
+import { fitChanges } from "../contract/changes.ts";
 import type { RunState } from "../contract/feed.ts";
 import type { SessionRef } from "../contract/ids.ts";
 import type { RunRecord } from "../contract/runs.ts";
@@ -12,8 +13,8 @@ import { spendOf } from "../rules/lifecycle/spend.ts";
 import type { StoredRecord } from "../store/items/run-records.ts";
 
 /** The rows that `recordOf` reads. */
-export const recordSeqs = ({ startSeq, end, error, waiting }: Run): number[] =>
-  [startSeq, end?.seq, error?.seq, waiting?.seq].filter((seq) => seq !== undefined);
+export const recordSeqs = ({ startSeq, end, error, waiting, changes }: Run): number[] =>
+  [startSeq, end?.seq, error?.seq, waiting?.seq, changes?.seq].filter((seq) => seq !== undefined);
 
 /** What goes on changing while a run is open. */
 export function figuresOf(run: Run): Pick<StoredRecord, "toolCalls" | "callsVisible" | "usage" | "lastProgressAt"> {
@@ -61,8 +62,15 @@ export function recordOf(
     durationMs: durationOf(run, start),
     ...figuresOf(run),
     checks: checkResultsOf(run, start),
+    changes: (rows.get(run.changes?.seq ?? 0) as Stored<"run_end" | "system"> | undefined)?.changes ?? null,
     controls: run.end ? undefined : run.control?.actions,
   };
+}
+
+/** The record that lists read. It keeps the counts of `changes`, and the hashes that find it. */
+export function listedRecord(record: StoredRecord): StoredRecord {
+  const { changes } = record;
+  return changes ? { ...record, changes: fitChanges(changes, 0), shas: changes.commits.map(({ sha }) => sha) } : record;
 }
 
 export const timelineUrl = (
@@ -71,6 +79,14 @@ export const timelineUrl = (
   seq: number,
 ): string => `${publicUrl}/#/sessions/${instanceId}/${sessionId}/${seq}`;
 
-export function shownRecord({ usage, ...record }: StoredRecord, publicUrl: string | undefined): RunRecord {
-  return { ...record, ...spendOf(usage), url: publicUrl ? timelineUrl(publicUrl, record, record.startSeq) : null };
+export function shownRecord(
+  { usage, shas, changes = null, ...record }: StoredRecord,
+  publicUrl: string | undefined,
+): RunRecord {
+  return {
+    ...record,
+    changes,
+    ...spendOf(usage),
+    url: publicUrl ? timelineUrl(publicUrl, record, record.startSeq) : null,
+  };
 }

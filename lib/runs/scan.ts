@@ -3,7 +3,7 @@ import type { RunFilter, RunOrder } from "../contract/runs.ts";
 import { iso } from "../contract/time.ts";
 import type { Uses } from "../platform/services.ts";
 import type { RunPage } from "../store/items/run-items.ts";
-import { sessionLookup } from "../store/items/run-lookups.ts";
+import { commitLookup, pullRequestLookup, sessionLookup } from "../store/items/run-lookups.ts";
 import {
   ALL_KEYS,
   endedKey,
@@ -84,14 +84,21 @@ export function matcherOf({ instanceId, agent, status, labels = {} }: RunFilter)
 }
 
 /** Whether the filter names its runs, so that they are found by key. */
-export const isKeyed = ({ sessionId }: RunFilter): boolean => sessionId !== undefined;
+export const isKeyed = ({ sessionId, commit, pr }: RunFilter): boolean => (sessionId ?? commit ?? pr) !== undefined;
+
+/** Only one of the keys is looked up, and a lookup can be out of date, so each is checked against the record. */
+function hasKeys(record: StoredRecord, { sessionId = record.sessionId, commit, pr }: RunFilter): boolean {
+  if (commit && !record.shas?.some((sha) => sha.startsWith(commit) || commit.startsWith(sha))) return false;
+  if (pr && !record.changes?.pullRequests.some((url) => url.toLowerCase() === pr)) return false;
+  return record.sessionId === sessionId;
+}
 
 function foundIn(items: readonly RunItem[], scan: RunScan): FoundRun[] {
   const matches = matcherOf(scan);
   return items.flatMap((item) => {
     const { sk: key, lastSeq } = item;
     const record = recordIn(item);
-    if (!record || !matches(countedRun(record))) return [];
+    if (!record || !hasKeys(record, scan) || !matches(countedRun(record))) return [];
     const position = scan.order === "ended" ? record.endedAt && endedKey(key, record.endedAt) : key;
     return position ? [{ key, record, lastSeq, position }] : [];
   });
@@ -99,7 +106,10 @@ function foundIn(items: readonly RunItem[], scan: RunScan): FoundRun[] {
 
 /** Reads the runs that a keyed filter names. */
 async function keyedReader({ table, runs, names, sessions }: Scanning, scan: RunScan): Promise<ReadPage> {
-  const { tenant, instanceId, sessionId = "" } = scan;
+  const { tenant, instanceId, sessionId = "", commit, pr } = scan;
+  const lookup = (commit && commitLookup(commit)) ?? (pr && pullRequestLookup(pr));
+  if (lookup) return (range, limit) => runs.lookupPage(tenant, [lookup], range, limit);
+
   const refs = instanceId ? [{ tenant, instanceId, sessionId }] : await names.find(tenant, sessionId);
   if (await names.isIndexed(tenant)) {
     return (range, limit) => runs.lookupPage(tenant, refs.map(sessionLookup), range, limit);

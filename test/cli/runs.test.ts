@@ -115,7 +115,8 @@ it("gives a model the same answers over MCP", async () => {
     ["runs_stats", { group_by: "model", until: "2025-07-01" }, "stats?group_by=model&until=2025-07-01"],
     ["runs_search", { q: "git push" }, "search?q=git%20push"],
   ]) {
-    expect(await mcp.call(tool, input)).toEqual(await stack.api.ok("GET", `/v1/${path}`));
+    const overHttp = await stack.api.ok("GET", `/v1/${path}`);
+    expect(await mcp.call(tool, input)).toEqual({ ...overHttp, asOf: expect.any(String) });
   }
   expect(await mcp.failure("runs_stats", { since: "2025-07-01", until: "2025-06-01" })).toContain("since");
 });

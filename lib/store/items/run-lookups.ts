@@ -1,5 +1,6 @@
 import { digest } from "../../contract/digest.ts";
 import type { SessionRef } from "../../contract/ids.ts";
+import { SHORT_SHA_CHARS } from "../../contract/runs.ts";
 import type { ItemKey } from "../table/schema.ts";
 import type { Table } from "../table/table.ts";
 import { boundsOf, KEYS_BETWEEN, type KeyRange, type RunKey, type StoredRecord } from "./run-records.ts";
@@ -13,8 +14,17 @@ export const lookupKey = (tenant: string, lookup: string, key: RunKey): ItemKey 
 export const sessionLookup = ({ instanceId, sessionId }: Omit<SessionRef, "tenant">): string =>
   digest(["session", instanceId, sessionId]);
 
+/** Receipts may hold only the start of a hash, so the lookup is by that, and a reader compares the rest. */
+export const commitLookup = (sha: string): string => digest(["commit", sha.slice(0, SHORT_SHA_CHARS)]);
+
+export const pullRequestLookup = (url: string): string => digest(["pr", url.toLowerCase()]);
+
 /** Every lookup that must find this run. */
-export const lookupsOf = (record: StoredRecord): string[] => [sessionLookup(record)];
+export const lookupsOf = (record: StoredRecord): string[] => [
+  sessionLookup(record),
+  ...(record.shas ?? []).map(commitLookup),
+  ...(record.changes?.pullRequests ?? []).map(pullRequestLookup),
+];
 
 /** The newest runs in `range` that any of `lookups` finds, newest first. There may be more before `last`. */
 export async function lookUp(

@@ -8,7 +8,11 @@ import { decompress } from "../log/commit.ts";
 import type { ItemKey } from "../table/schema.ts";
 
 /** A record as it is stored. Its link depends on the deployment, and its spend is summed from `usage`. */
-export type StoredRecord = Omit<RunRecord, "url" | keyof Spend> & { usage?: ModelUsage[] };
+export type StoredRecord = Omit<RunRecord, "url" | keyof Spend> & {
+  usage?: ModelUsage[];
+  /** The hashes of the commits that the run made. The stored `changes` has only their count. */
+  shas?: string[];
+};
 
 export interface RunRef extends SessionRef {
   runId: string;
