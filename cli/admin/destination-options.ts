@@ -16,11 +16,13 @@ const OPTIONS = [...new Map(FLAGGED.map(({ option }) => [option.flags, option]))
 const usersOf = ({ flags }: Option): typeof FLAGGED => FLAGGED.filter(({ field }) => field.flag === flags);
 const kindsOf = (option: Option): Kind[] => usersOf(option).map(({ kind }) => kind);
 
-const typedFor = (option: Option, options: DestinationOptions): string[] | undefined =>
-  (options as Record<string, string[] | undefined>)[option.attributeName()];
+function typedFor(option: Option, options: DestinationOptions): string[] | undefined {
+  const given = (options as Record<string, string[] | boolean | undefined>)[option.attributeName()];
+  return typeof given === "boolean" ? [String(given)] : given;
+}
 
 function helpFor({ kind, field }: (typeof FLAGGED)[number]): string {
-  const more = field.type === "text" ? "" : "; repeat it for more";
+  const more = field.type === "list" || field.type === "headers" ? "; repeat it for more" : "";
   return `${kind.name}: ${field.help}${more}${field.env ? ` (default: $${field.env})` : ""}`;
 }
 
@@ -29,7 +31,9 @@ export function withDestination(command: Command, kindHelp: string): Command {
   for (const option of OPTIONS) {
     // Values are checked later, and not by the option's parser, whose errors quote them.
     const collect = (value: string, earlier: string[] = []): string[] => [...earlier, value];
-    command.option(option.flags, usersOf(option).map(helpFor).join(". "), collect);
+    const help = usersOf(option).map(helpFor).join(". ");
+    if (!option.isBoolean()) command.option(option.flags, help, collect);
+    else command.option(option.flags, help).option(`--no-${option.name()}`, `switch ${option.long} off`);
   }
   const rows = KINDS.map((kind) => `  ${kind.name.padEnd(13)}${addressFieldOf(kind)[1].example}`);
   return command.addHelpText("after", `\nAddresses:\n${rows.join("\n")}`);

@@ -15,6 +15,7 @@ export function settingsOf(subscription: Subscription): string {
     statuses && `status:${statuses}`,
     instanceId && `instance:${instanceId}`,
     ...Object.entries(labels).map((pair) => pair.join("=")),
+    subscription.pullRequests && "pull requests",
     minRunSeconds && `min-run:${duration(minRunSeconds * 1000)}`,
     delaySeconds && `delay:${duration(delaySeconds * 1000)}`,
   ];

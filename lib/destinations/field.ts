@@ -1,6 +1,6 @@
 /** One input of a destination. The API's schema, the command's options and the console's form are all made from it. */
 export interface Field {
-  type: "url" | "text" | "list" | "headers";
+  type: "url" | "text" | "list" | "headers" | "switch";
   label: string;
   help: string;
   example: string;
@@ -8,7 +8,7 @@ export interface Field {
   /** Never shown again, and hidden where a reply echoes it. */
   secret?: true;
   /** What is used when it is left out. */
-  fallback?: string;
+  fallback?: string | boolean;
   /** Its command-line option. The one field that has none is the command's argument. */
   flag?: string;
   /** A variable that the command reads when the option is not given. */
@@ -17,7 +17,7 @@ export interface Field {
   format?: { pattern: RegExp; error: string };
 }
 
-export type FieldValue = string | string[] | Record<string, string>;
+export type FieldValue = string | string[] | Record<string, string> | boolean;
 
 /** What is wrong, and in which item of a list or which header. */
 export interface Fault {
@@ -34,6 +34,7 @@ const RESERVED_HEADER =
   /^(webhook-.*|content-(type|length|encoding)|host|connection|keep-alive|transfer-encoding|te|trailer|upgrade|expect)$/i;
 
 export function faultOf(field: Field, value: FieldValue): Fault | undefined {
+  if (typeof value === "boolean") return undefined;
   if (typeof value === "string") {
     const error = textError(field, value);
     return error ? { error } : undefined;
@@ -79,6 +80,9 @@ export function readField(field: Field, typed: string): { value?: FieldValue; er
   const text = typed.trim();
   if (!text) return field.optional ? {} : { error: `expected something like ${field.example}` };
   if (field.type === "headers") return readHeaders(field, text);
+  if (field.type === "switch") {
+    return /^(true|false)$/.test(text) ? { value: text === "true" } : { error: "expected true or false" };
+  }
   const value = field.type === "list" ? text.split(/[\s,]+/).filter(Boolean) : text;
   const fault = faultOf(field, value);
   if (!fault) return { value };

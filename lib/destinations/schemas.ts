@@ -25,6 +25,7 @@ export type CreatedSubscription = Subscription & z.infer<typeof signingSecret> &
 
 function typeOf({ type, example }: Field): z.ZodType<FieldValue> {
   const error = `expected something like ${example}`;
+  if (type === "switch") return z.boolean({ error: "expected true or false" });
   if (type === "headers") return z.record(z.string(), z.string(), { error: "expected a map of names to values" });
   return type === "list" ? z.array(z.string(), { error: `expected a list, like ${example}` }) : z.string({ error });
 }

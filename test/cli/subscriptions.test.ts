@@ -83,6 +83,14 @@ describe("runfeed subscriptions", () => {
     expect(JSON.parse(stdout)).toMatchObject({ kind: "github", apiUrl: stack.url, repos: ["a/b", "a/c"] });
   });
 
+  it("switches comments on pull requests on and off, and leaves them as they are unless told", async () => {
+    const { run } = await newUser();
+    const json = async (...args) => JSON.parse((await run("subscriptions", ...args, "--json")).stdout);
+    const { id, pullRequests } = await json("add", stack.url, "--repo", "a/b", "--token", "t", "--pull-requests");
+    expect([pullRequests, (await json("update", id, "--delay", "1s")).pullRequests]).toEqual([true, true]);
+    expect((await json("update", id, "--no-pull-requests")).pullRequests).toBe(false);
+  });
+
   it("does not print a header that it cannot read", async () => {
     const { run } = await newUser();
     const { code, stderr } = await run("subscriptions", "add", stack.url, "--header", "Bearer private");

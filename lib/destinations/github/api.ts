@@ -15,7 +15,7 @@ export async function call(
   { token, apiUrl = github.fields.apiUrl.fallback }: Github,
   { http, signal }: Sending,
   path: string,
-  options: { body?: string; maxBytes?: number } = {},
+  { mayMove = true, ...options }: { body?: string; maxBytes?: number; mayMove?: boolean } = {},
 ): Promise<HttpReply> {
   // No API version is named, since each is retired in time and older Enterprise servers lack the newer ones. GitHub
   // then uses its oldest supported version, and all that is relied on here is a comment's `body`.
@@ -28,7 +28,7 @@ export async function call(
   for (let hops = 0; ; hops++) {
     const reply = await http({ method: options.body ? "POST" : "GET", url: url.href, headers, signal, ...options });
     const { location = "" } = reply.headers;
-    const isMoved = REDIRECTS.includes(reply.status) && location && URL.canParse(location, url.href);
+    const isMoved = mayMove && REDIRECTS.includes(reply.status) && location && URL.canParse(location, url.href);
     const next = isMoved ? new URL(location, url) : undefined;
     if (next?.origin !== url.origin || hops === MAX_REDIRECTS) return reply;
     next.search ||= url.search;

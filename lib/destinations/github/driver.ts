@@ -5,6 +5,7 @@ import { reportOf } from "../report.ts";
 import { call, type Github, judge } from "./api.ts";
 import type { github } from "./kind.ts";
 import { commentOf } from "./message.ts";
+import { labelledThread, openedPullRequest } from "./thread.ts";
 
 const COMMENTS_A_PAGE = 100;
 const MAX_PAGE_BYTES = 8 * 1024 * 1024;
@@ -27,18 +28,19 @@ async function checkAccess(destination: Github, sending: Sending): Promise<SendR
 async function comment(destination: Github, sending: Sending): Promise<SendResult> {
   const { message } = sending;
   const labels = "labels" in message.data ? message.data.labels : {};
-  const issue = /^#?([1-9]\d{0,9})$/.exec(labels.issue?.trim() ?? "")?.[1];
-  const repo = destination.repos.find((name) => name.toLowerCase() === labels.repo?.trim().toLowerCase());
-  if (!issue) return { result: "undeliverable", error: "no_issue: the run has no issue label that is a number" };
-  if (!repo) return { result: "undeliverable", error: "repo_not_allowed: the run's repo label is not in repos" };
+  const opened = openedPullRequest(destination, message);
+  const thread = opened ?? labelledThread(destination, labels);
+  if ("error" in thread) return { result: "undeliverable", error: thread.error };
+  // A number that the agent chose could be that of an issue which has been transferred to another repository.
+  const mayMove = !opened;
 
   // GitHub has no idempotency key, and an earlier attempt may have been taken although its reply was lost.
   const marker = `<!-- runfeed:${message.id} -->`;
-  const path = `/repos/${repo}/issues/${issue}/comments`;
+  const path = `/repos/${thread.repo}/issues/${thread.number}/comments`;
   const since = iso(Date.parse(message.timestamp) - CLOCK_MARGIN_MS).replace(/\.\d+/, "");
   for (let page = 1, isLast = false; !isLast; page++) {
     const query = `?since=${since}&per_page=${COMMENTS_A_PAGE}&page=${page}`;
-    const reply = await call(destination, sending, path + query, { maxBytes: MAX_PAGE_BYTES });
+    const reply = await call(destination, sending, path + query, { maxBytes: MAX_PAGE_BYTES, mayMove });
     if (reply.status >= 300) return judge(reply);
     sending.signal.throwIfAborted();
     const listed = comments.parse(JSON.parse(reply.body.toString()));
@@ -46,5 +48,5 @@ async function comment(destination: Github, sending: Sending): Promise<SendResul
     isLast = listed.length < COMMENTS_A_PAGE;
   }
   const body = JSON.stringify({ body: `${marker}\n${commentOf(reportOf(message))}` });
-  return judge(await call(destination, sending, path, { body }));
+  return judge(await call(destination, sending, path, { body, mayMove }));
 }

@@ -1,4 +1,5 @@
 import type { Kind } from "../kind.ts";
+import { openedPullRequest, type Permitted } from "./thread.ts";
 
 export const github = {
   name: "github",
@@ -10,7 +11,11 @@ export const github = {
   // At most 500 in any hour.
   quota: { everyMs: 8_000, burst: 50 },
   defaultTypes: ["run.finished"],
-  takes: ({ data }): boolean => "labels" in data && Boolean(data.labels.repo && data.labels.issue),
+  takes(notification, shown): boolean {
+    const { data } = notification;
+    if ("labels" in data && data.labels.repo && data.labels.issue) return true;
+    return openedPullRequest(shown as typeof shown & Permitted, notification) !== undefined;
+  },
   fields: {
     repos: {
       type: "list",
@@ -29,6 +34,15 @@ export const github = {
       flag: "--token <token>",
       env: "RUNFEED_GITHUB_TOKEN",
       format: { pattern: /^[\x21-\x7e]+$/, error: "expected a GitHub token, with no spaces" },
+    },
+    pullRequests: {
+      type: "switch",
+      label: "Comment on pull requests",
+      help: "Also comment on the pull request that a run opened in its own repository, if it has no issue label",
+      example: "true",
+      optional: true,
+      fallback: false,
+      flag: "--pull-requests",
     },
     apiUrl: {
       type: "url",
