@@ -12,7 +12,7 @@ import { matches } from "./filters.ts";
 const HELD_TYPES = ["run.waiting", "run.stalled", "engine.error"] as const;
 /** An error that ends its run within this long is told by the message about the end. */
 const ERROR_HOLD_SECONDS = 10;
-/** The first sign of work ends a run's trouble, so the row that says so is never far. */
+/** Any sign of work ends a wait, stall or error, so the row that ends it is never far behind it. */
 const MAX_ROWS_READ = 1_000;
 const EXPECTED_ROWS = 10;
 
@@ -74,7 +74,7 @@ function clears(row: StoredRow, trouble: Trouble): boolean {
   return row.type === "run_end" && !row.inferred && (row.status === "succeeded" || row.status === "cancelled");
 }
 
-/** Nobody can answer a run that has ended, and a wait for something else is announced for itself. */
+/** An ended run cannot be answered, and a wait with another reason has its own notification. */
 function endsWait(row: StoredRow, reason: string): boolean {
   if (row.type === "waiting") return row.reason !== reason;
   return row.type === "run_end" || row.type === "command" || ("endsWait" in row && row.endsWait === true);

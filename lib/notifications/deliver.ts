@@ -58,7 +58,7 @@ export async function deliver(services: Services, { http, takeTurn }: Courier, k
   const inForce = subscription.secrets.filter(({ until = Infinity }) => until > now());
   const secrets = inForce.map(({ sealed }) => vault.open<string>(ref, sealed));
 
-  // The lease comes before the turn, so that a repeated message takes no turn.
+  // The lease is taken first, so that a duplicate queue message uses up none of the destination's rate limit.
   const lease = randomBytes(9).toString("base64url");
   const claimed = await reviseDelivery(table, key, found, (item) =>
     item && isReady(item, now()) ? leased(item, lease, now()) : undefined,
@@ -74,7 +74,7 @@ export async function deliver(services: Services, { http, takeTurn }: Courier, k
     );
   }
 
-  // A test cannot wait, and it too must not go to a destination that asked for a pause.
+  // A test must respect a pause too. Its caller is waiting, so it fails at once.
   const pausedTo = isPing(found) ? pausedUntil(subscription, now()) : undefined;
   const withheld = pausedTo ? `paused: the destination asked for no requests until ${iso(pausedTo)}` : undefined;
   const request = { tenant: ref.tenant, message, replayId: claimed.replayId, secrets, http, sqs, withheld };
@@ -105,7 +105,7 @@ async function putOff(
   await ring(ringsFor(await reviseDelivery(table, known, known, (item) => item && change(item)), now()));
 }
 
-/** Leaves one that has changed meanwhile, since a replay may have queued it. */
+/** Ends a delivery with no attempt, unless it has changed meanwhile: a replay may have queued it again. */
 async function abandon(
   { table, now }: Uses<"table" | "now">,
   known: DeliveryItem,

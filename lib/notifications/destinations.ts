@@ -30,7 +30,7 @@ export async function allowedDestination(
   return destination;
 }
 
-/** Undefined if the fields change nothing. */
+/** The stored form of a destination after a change. Undefined if the fields change nothing. */
 export async function movedDestination(
   services: Uses<"secrets" | "config">,
   item: SubscriptionItem,

@@ -28,8 +28,8 @@ export const missedAfterOf = ({ missedAfter, createdAtSeq }: SubscriptionItem): 
   missedAfter === undefined ? createdAtSeq : missedAfter;
 
 /**
- * Marks where to count from, or returns undefined if the mark is that far back already. A mark is safe to repeat, as a
- * counter would not be, and a subscription with none costs nothing to count.
+ * Moves `missedAfter`, the seq that counting starts from, back to before `seq`. Undefined if it is already there.
+ * Unlike a counter this is idempotent, and a subscription that has missed nothing costs no read to count.
  */
 export function withMiss(item: SubscriptionItem, seq: number): SubscriptionItem | undefined {
   const isUnmarked = seq > item.createdAtSeq && seq <= (missedAfterOf(item) ?? Infinity);
@@ -41,7 +41,7 @@ export async function noteMiss(table: Table, known: SubscriptionItem, seq: numbe
 }
 
 /**
- * Counts what `isMissed`. The mark is then moved past all that is settled, so that the next count reads less.
+ * Counts what `isMissed`. `missedAfter` is then moved past all that is settled, so that the next count reads less.
  */
 export async function countMissed(
   { table, notifications, now }: Uses<"table" | "notifications" | "now">,
@@ -66,7 +66,7 @@ export async function countMissed(
   const [firstOpen = lastSeq + 1] = open;
   const missedAfter = firstOpen > head.last && !item.disabled ? null : firstOpen - 1;
   const moved = missedAfter !== afterSeq && (await replace(table, item, { ...item, missedAfter }));
-  // One that came during the count and failed at once found the old mark, and so left none of its own.
+  // A notification that arrived and failed during the count saw the old `missedAfter`, so it did not set one.
   if (moved && missedAfter === null && (await notifications.tip(head.pk)).head?.last !== lastSeq) {
     await noteMiss(table, moved, lastSeq + 1);
   }

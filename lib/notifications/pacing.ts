@@ -8,12 +8,12 @@ import type { Pacing, SubscriptionItem } from "../store/items/subscriptions.ts";
 /** How many attempts a subscriber that hangs may have under way. Without this, its backlog would hold every worker. */
 export const ATTEMPTS_WHILE_HUNG = 10;
 const HUNG_PACE: Pace = { everyMs: ATTEMPT_TIMEOUT_MS / ATTEMPTS_WHILE_HUNG, burst: ATTEMPTS_WHILE_HUNG };
-/** It may answer again at any time, so nothing is put off for longer than this. */
+/** A hung subscriber may recover at any time, so no delivery is put off for longer than this. */
 const HUNG_LINE_MS = 15 * 60_000;
 
 /** A message's delay is in whole seconds, so a delivery may come back this much after its time. */
 const LATENESS_MS = 1_000;
-/** What waited out a pause does not all come back in the same instant. */
+/** Spreads out the deliveries that resume after a pause. */
 const AFTER_PAUSE_EVERY_MS = 100;
 const BUSY_PAUSE_MS = 5_000;
 /** More than two workers' clocks differ by. */
@@ -55,8 +55,8 @@ export const needsTurns = (item: SubscriptionItem, now: number): boolean =>
   paceOf(item) !== undefined || pausedUntil(item, now) !== undefined;
 
 /**
- * Gives a delivery its turn, or else a time of its own to come back at. Those times are a turn apart, so a backlog
- * of any length costs each delivery the same. They promise nothing: whoever comes back asks again.
+ * Lets a delivery go now, or gives it a time to try again. Those times are spaced at the destination's rate, so a
+ * backlog of any length costs each delivery the same. A time is not a reservation: the delivery must ask again.
  */
 export function askTurn(
   item: SubscriptionItem,
@@ -87,7 +87,7 @@ export function askTurn(
   return { item: { ...item, pacing: { ...pacing, lineEnd: comeBackAt + spacingMs } }, comeBackAt };
 }
 
-/** How long an outcome asks the whole subscription to wait. One that names no time waits no longer than a retry would. */
+/** How long an outcome asks the whole subscription to wait. With no time named, no longer than a retry would. */
 export function pauseAskedBy({ retryAfterMs, isBusy }: SendResult, config: Pick<Config, "retryScheduleMs">): number {
   const unnamedMs = isBusy ? Math.min(BUSY_PAUSE_MS, ...config.retryScheduleMs) : 0;
   return Math.min(retryAfterMs ?? unnamedMs, MAX_RETRY_AFTER_MS);

@@ -17,7 +17,7 @@ import { isAccountable, isMissed, missedAfterOf } from "./missed.ts";
 import { lastSeqOf, notificationAt, seqOf } from "./publish.ts";
 import { queued, requeued } from "./transitions.ts";
 
-/** One invocation does this much and no more, because live notifications wait for the same few workers. */
+/** Bounds one invocation, because live notifications wait for the same few workers. */
 const QUEUED_A_HOP = 200;
 const SCANNED_A_HOP = 5_000;
 const WRITES_AT_ONCE = 25;
@@ -94,7 +94,7 @@ async function nextStretch(
   return { wanted, doneSeq: lastSeq };
 }
 
-/** A delivery remembers the replay that queued it, so repeating a stretch after a crash sends nothing twice. */
+/** Idempotent: a delivery stores the id of the replay that queued it, so a repeat after a crash sends nothing twice. */
 async function requeue(
   { table, now, config, ring }: Uses<"table" | "ring" | "config" | "now">,
   subscription: SubscriptionItem,

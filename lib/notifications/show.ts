@@ -21,7 +21,7 @@ export async function showSubscription(
   const reads = [countMissed(services, item), progressOf(services, item)] as const;
   await settled<unknown>(reads);
   const [{ missed, isPartial }, replay] = await Promise.all(reads);
-  // The next look starts from here. If another write came first, it only reads more.
+  // Saves the progress, so that the next read starts from it. Losing this race only makes that read longer.
   if (!isDeepStrictEqual(replay, item.replay)) await replace(services.table, item, { ...item, replay });
   return {
     id: item.id,

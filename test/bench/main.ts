@@ -11,6 +11,7 @@ import { lists } from "./lists.ts";
 import { loadTime } from "./load-time.ts";
 import { longSession } from "./long-session.ts";
 import { memory } from "./memory.ts";
+import { neighbours } from "./neighbours.ts";
 import { panes } from "./panes.ts";
 import { runs } from "./runs.ts";
 import { storm } from "./storm.ts";
@@ -33,6 +34,7 @@ const BENCHMARKS = {
   bill,
   lists,
   storm,
+  neighbours,
   import: importSpeed,
   watch: watching,
   hooks,

@@ -27,9 +27,9 @@ export interface DeliveryItem extends Revised, Partial<DueMark> {
   tries: number;
   /** How often it has been sent to wait for a turn. */
   waits?: number;
-  /** It waits for a turn that was kept for it. */
+  /** Pacing has given it a time, so it goes ahead of deliveries that have not waited. */
   isInLine?: true;
-  /** No message is on its way for `notBefore`. The sweep rings early, and whoever answers sends one. */
+  /** `notBefore` is too far off for a delayed queue message. The sweep queues it early, and that worker sends one. */
   isUnrung?: true;
   /** It was held by `delaySeconds`, so it is dropped once its trouble has cleared. */
   isHeld?: true;
