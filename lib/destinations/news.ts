@@ -1,7 +1,7 @@
 import type { CheckResult } from "../contract/checks.ts";
 import type { NotificationOf } from "../contract/notifications.ts";
 import { duration, spaced } from "../contract/words.ts";
-import { changesSummary } from "../view/changes.ts";
+import { changesCaveats, changesSummary } from "../view/changes.ts";
 import { BREACHES, CHECK_NAMES } from "../view/checks.ts";
 import { dollars, tokensOf } from "../view/spend.ts";
 import type { Message } from "./destination.ts";
@@ -84,7 +84,7 @@ export function newsOf({ type, data, timestamp }: Message): News {
 }
 
 function finished(data: Finished): News {
-  const { status, durationMs, detail, error, tokens, models, checks = [] } = data;
+  const { status, durationMs, detail, error, tokens, models, changes, checks = [] } = data;
   const texts = [
     marked(detail, data.detailChars),
     error?.message !== detail && marked(error?.message, error?.messageChars),
@@ -100,7 +100,7 @@ function finished(data: Finished): News {
       ["Ending", (data.inferred || status === "lost") && "inferred, not observed"],
       ["Engine error", error && spaced(error.class)],
       ["Resets", error && utc(error.resetsAt)],
-      ["Changes", data.changes && changesSummary(data.changes)],
+      ["Changes", changes && [changesSummary(changes), ...changesCaveats(changes)].join(". ")],
       ["Cost", costOf(data)],
       ...verdicts.map((verdict): [string, string] => [CHECK_NAMES[verdict.check], verdictOf(verdict)]),
       ["Duration", durationMs !== null && duration(durationMs)],

@@ -1,5 +1,4 @@
 import { expect, it, onTestFinished } from "vitest";
-import { ATTEMPT_TIMEOUT_MS } from "../../lib/platform/config.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startStack } from "../support/stack.ts";
 import { finishRuns, startSubscriber } from "../support/subscriber.ts";
@@ -8,19 +7,14 @@ import { until } from "../support/wait.ts";
 it("gives a healthy subscriber each of 200 notifications without waiting for one that hangs", async () => {
   const stack = await startStack({ env: { RUNFEED_RETRY_SCHEDULE: "600,600" } });
   onTestFinished(() => stack.close());
+  // No attempt times out during the test, so a delivery that waited for a hung one's worker would never arrive.
+  stack.services.config.attemptTimeoutMs = 86_400_000;
   const hung = await startSubscriber(stack.api, () => {});
-  const arrivals = [];
-  const healthy = await startSubscriber(stack.api, (_, response) => {
-    arrivals.push(performance.now());
-    response.end();
-  });
+  const healthy = await startSubscriber(stack.api);
   for (let batch = 0; batch < 10; batch++) await finishRuns(stack.api, 20);
 
   expect(new Set((await healthy.received(200)).map(({ id }) => id)).size).toBe(200);
-  // Waiting for a worker would show as a silence until some attempt timed out, however slow the machine is.
-  const silences = arrivals.slice(1).map((time, index) => time - arrivals[index]);
-  expect(Math.max(...silences)).toBeLessThan(ATTEMPT_TIMEOUT_MS / 2);
-  expect(hung.requests.length).toBeGreaterThan(0);
+  await hung.received(1);
 });
 
 it("carries a long replay on after a restart that empties the queues", async () => {
@@ -33,14 +27,19 @@ it("carries a long replay on after a restart that empties the queues", async () 
   });
   await finishRuns(current.api, 450);
   await current.settle();
-  const subscriber = await startSubscriber(current.api);
-  const arrived = () => new Set(subscriber.requests.map(({ headers }) => headers["webhook-id"])).size;
+  let isRestarted = false;
+  const answered = new Set();
+  const subscriber = await startSubscriber(current.api, ({ headers }, response) => {
+    if (!isRestarted) return;
+    answered.add(headers["webhook-id"]);
+    response.end();
+  });
   await subscriber.replay({ sinceSeq: 0 });
-  await until(arrived);
+  await subscriber.received(1);
   await current.close();
-  expect(arrived()).toBeLessThan(450);
 
+  isRestarted = true;
   current = await startStack(options);
-  await until(() => arrived() === 450, "all 450", 100_000);
+  await until(() => answered.size === 450, "all 450", 100_000);
   await until(async () => !(await current.scan()).some(({ pk }) => pk.S.startsWith("replay#")));
 });

@@ -19,6 +19,13 @@ it.each(["ntfy", "slack", "discord", "github"])("%s is told what a run changed, 
   expect(taken.map(({ shown }) => /Changes: `?([^`\n]*)/.exec(shown)?.[1])).toEqual(["3 files, +40 −7", undefined]);
 });
 
+it("does not give a run the credit for a tree that it shared", async () => {
+  const { api, taken } = await subscribeStandIn(clockwork, "ntfy");
+  await finishRuns(api, 1, { changes: { source: "git", files, overlaps: true } });
+  await clockwork.run();
+  expect(taken[0].shown).toContain("Changes: 3 files, +40 −7. Another run worked in this tree");
+});
+
 describe("a GitHub subscription with pullRequests", () => {
   async function afterRun(pullRequests: string[], labels: object = { repo: "acme/app" }, settings = {}, more = {}) {
     const subscriber = await subscribeStandIn(clockwork, "github", { pullRequests: true, ...settings });
