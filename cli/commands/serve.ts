@@ -28,7 +28,7 @@ export function register(program: Command): void {
     .option("--dynamodb-endpoint <url>", "use this DynamoDB server, not the embedded one", endpoint)
     .option("--sqs-endpoint <url>", "use this SQS server, not the embedded one", endpoint)
     .option("--sample", "on a first start, play a short sample run")
-    .option("--repair", "first save what can be read of a damaged data folder; the old files are kept")
+    .option("--repair", "first save what can be read of a damaged data folder")
     .action(serve);
 }
 
@@ -53,7 +53,7 @@ async function serve(options: ServeOptions): Promise<void> {
   const { startLocalStack } = await import("../../infra/local/stack.ts");
   const dataPath = resolve(options.data ?? homePath("data"));
   const logger = { info() {}, warn: complain, error: complain };
-  const stack = await startLocalStack({ ...options, dataPath, env: process.env, logger });
+  const stack = await startLocalStack({ ...options, dataPath, env: process.env, logger, onProgress: console.log });
 
   const connection = { url: stack.url, key: stack.rootKey };
   let withdraw: (() => Promise<void>) | undefined;

@@ -2,15 +2,15 @@ import { Agent } from "node:http";
 import { DynamoDBClient, type DynamoDBClientConfig } from "@aws-sdk/client-dynamodb";
 import { SQSClient, type SQSClientConfig } from "@aws-sdk/client-sqs";
 import { SDK_TIMEOUTS } from "../../lib/platform/services.ts";
-import { Disk, type DiskOptions } from "./disk/disk.ts";
 import { startEmbeddedDynamoDb } from "./embedded-dynamodb.ts";
 import { startEmbeddedSqs } from "./embedded-sqs.ts";
 import { type Engine, inProcess } from "./in-process.ts";
+import { Store, type StoreOptions } from "./store/store.ts";
 
 const MAX_SOCKETS = 128;
 
-export interface EngineOptions extends DiskOptions {
-  /** Where the embedded DynamoDB keeps its data. */
+export interface EngineOptions extends StoreOptions {
+  /** The folder in which the embedded DynamoDB keeps its data. */
   dataPath: string;
   dynamodbEndpoint?: string;
   sqsEndpoint?: string;
@@ -21,15 +21,15 @@ export interface Engines {
   dynamodb(): DynamoDBClient;
   sqs(): SQSClient;
   /** Under the embedded DynamoDB, if that is in use. */
-  disk?: Disk;
+  store?: Store;
   close(): Promise<void>;
 }
 
 export async function startEngines(options: EngineOptions): Promise<Engines> {
   const { dataPath, dynamodbEndpoint, sqsEndpoint } = options;
-  const queues = sqsEndpoint ? undefined : await startEmbeddedSqs();
-  const disk = dynamodbEndpoint ? undefined : await Disk.open(dataPath, options);
-  const table = disk && startEmbeddedDynamoDb(disk);
+  const queues = sqsEndpoint ? undefined : startEmbeddedSqs();
+  const store = dynamodbEndpoint ? undefined : new Store(dataPath, options);
+  const table = store && startEmbeddedDynamoDb(store);
 
   const clients: { destroy(): void }[] = [];
   const tracked = <C extends { destroy(): void }>(client: C): C => {
@@ -38,12 +38,18 @@ export async function startEngines(options: EngineOptions): Promise<Engines> {
   };
   return {
     dynamodb: () => tracked(new DynamoDBClient(clientConfig(table, dynamodbEndpoint))),
-    sqs: () => tracked(new SQSClient({ ...clientConfig(queues, sqsEndpoint), useQueueUrlAsEndpoint: false })),
-    disk,
+    sqs: () =>
+      tracked(
+        new SQSClient({
+          ...clientConfig(queues, sqsEndpoint),
+          useQueueUrlAsEndpoint: false,
+          ...(queues && { md5: false }),
+        }),
+      ),
+    store,
     async close() {
       for (const client of clients) client.destroy();
-      queues?.close();
-      await table?.close();
+      store?.close();
     },
   };
 }

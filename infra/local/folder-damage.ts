@@ -1,12 +1,17 @@
 import { createHmac, randomBytes } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parseJson } from "../../lib/capture/json.ts";
 import { digest } from "../../lib/contract/digest.ts";
-import { damageIn, hasStore, sizeOf } from "./disk/files.ts";
+import { hasLevelDb } from "./store/migrate.ts";
+import { sizeOf } from "./store/reserve.ts";
+import { isCorrupt, SqliteFile } from "./store/sqlite.ts";
+import { DATABASE, OPEN_MARK } from "./store/store.ts";
 
-export const [TABLE, ROOT_KEY, ENCRYPTION_KEY, STAMP] = ["dynamodb", "root-key", "encryption-key", "folder.json"];
-export const FOLDER_VERSION = 1;
+export const [ROOT_KEY, ENCRYPTION_KEY, STAMP] = ["root-key", "encryption-key", "folder.json"];
+/** Version 1, and a folder with no stamp, have the table in LevelDB. */
+export const FOLDER_VERSION = 2;
+export const LEVELDB = "dynamodb";
 
 /** What a folder says that it holds. One with no stamp is judged by its files alone. */
 export interface Stamp {
@@ -14,7 +19,7 @@ export interface Stamp {
   /** The first start has not finished, so nothing was ever acknowledged. */
   isUnfinished?: true;
   keyDigest?: string;
-  /** The size of each journal at the last clean stop. */
+  /** In version 1, the size of each of LevelDB's journals at the last clean stop. */
   journals?: Record<string, number | undefined>;
 }
 
@@ -26,7 +31,7 @@ export interface FolderUse {
 }
 
 export interface Damage {
-  part: typeof TABLE;
+  part: string;
   what: string;
 }
 
@@ -49,41 +54,72 @@ export function newEncryptionKey(sharedRootKey: string | undefined): string {
 export function findDamage(folder: string, use: FolderUse): Damage[] {
   const stamp = readStamp(folder);
   const [rootKey, encryptionKey] = [readText(folder, ROOT_KEY), readText(folder, ENCRYPTION_KEY)];
-  const isMade = hasStore(join(folder, TABLE));
+  const isLevelDb = hasLevelDb(join(folder, LEVELDB));
+  const isMade = isLevelDb || Boolean(sizeOf(join(folder, DATABASE)));
   const holdsData = !use.isTableOutside && !stamp.isUnfinished;
 
   function ofTable(): string | undefined {
     if (!holdsData) return undefined;
-    if (!isMade) {
-      const wasOutside = encryptionKey === newEncryptionKey(use.rootKey ?? rootKey);
-      return stamp.keyDigest || (encryptionKey && !wasOutside) ? " is missing or empty" : undefined;
-    }
-    const [short] = Object.entries(stamp.journals ?? {}).filter(
-      ([name, bytes = 0]) => (sizeOf(join(folder, TABLE, name)) ?? bytes) < bytes,
-    );
-    const what = damageIn(join(folder, TABLE)) ?? (short && `${short[0]} is cut short`);
-    return what && `/${what}`;
+    if (isMade) return isLevelDb ? damageInLevelDb(folder, stamp) : damageInDatabase(folder);
+    const wasOutside = encryptionKey === newEncryptionKey(use.rootKey ?? rootKey);
+    const table = stamp.version === FOLDER_VERSION ? DATABASE : LEVELDB;
+    return stamp.keyDigest || (encryptionKey && !wasOutside) ? `${table} is missing or empty` : undefined;
   }
 
   function ofEncryptionKey(): string | undefined {
-    if (encryptionKey === undefined) return holdsData && isMade ? " is missing" : undefined;
+    if (encryptionKey === undefined) return holdsData && isMade ? `${ENCRYPTION_KEY} is missing` : undefined;
     const isOther = holdsData && isMade && stamp.keyDigest && stamp.keyDigest !== keyDigestOf(encryptionKey);
-    return ofKey(encryptionKey) ?? (isOther ? " is not the key that this data was written with" : undefined);
+    const ifOther = isOther ? `${ENCRYPTION_KEY} is not the key that this data was written with` : undefined;
+    return ofKey(ENCRYPTION_KEY, encryptionKey) ?? ifOther;
   }
 
   const found = {
-    [TABLE]: ofTable(),
+    [DATABASE]: ofTable(),
     [ENCRYPTION_KEY]: ofEncryptionKey(),
-    [ROOT_KEY]: use.rootKey || rootKey === undefined ? undefined : ofKey(rootKey),
+    [ROOT_KEY]: use.rootKey || rootKey === undefined ? undefined : ofKey(ROOT_KEY, rootKey),
   };
-  return Object.entries(found).flatMap(([part, what]) => (what ? [{ part, what: part + what }] : []));
+  return Object.entries(found).flatMap(([part, what]) => (what ? [{ part, what }] : []));
 }
 
-const ofKey = (key: string): string | undefined =>
-  key ? (/^[ -~]+$/.test(key) ? undefined : " is damaged") : " is empty";
+const ofKey = (name: string, key: string): string | undefined =>
+  key ? (/^[ -~]+$/.test(key) ? undefined : `${name} is damaged`) : `${name} is empty`;
+
+/** Only a database that was not closed, or was copied while open, is read through: that takes as long as it is large. */
+function damageInDatabase(folder: string): string | undefined {
+  const path = join(folder, DATABASE);
+  const wasOpen = existsSync(join(folder, OPEN_MARK));
+  if (wasOpen && !existsSync(`${path}-wal`)) return `${DATABASE}-wal is missing`;
+  return isSound(path, { readsAll: wasOpen }) ? undefined : `${DATABASE} is damaged or cut short`;
+}
+
+/** Whether an SQLite file that nobody is writing to is whole. */
+export function isSound(path: string, { readsAll }: { readsAll: boolean }): boolean {
+  const hasLog = Boolean(sizeOf(`${path}-wal`));
+  let file: SqliteFile | undefined;
+  try {
+    file = new SqliteFile(path, hasLog ? "mode=ro" : "immutable=1");
+    if (!hasLog && Number(file.pragma("page_count")) * Number(file.pragma("page_size")) > Number(sizeOf(path)))
+      return false;
+    return !readsAll || file.pragma("quick_check(1)") === "ok";
+  } catch (error) {
+    // Any other error, such as a full disk's, is for whoever opens it next.
+    return !isCorrupt(error);
+  } finally {
+    file?.close();
+  }
+}
+
+/** What LevelDB would not notice by itself. It finds the rest as the table is migrated. */
+function damageInLevelDb(folder: string, { journals = {} }: Partial<Stamp>): string | undefined {
+  const names = readdirSync(join(folder, LEVELDB));
+  if (!names.includes("CURRENT")) return `${LEVELDB}/CURRENT is missing`;
+  if (!names.some((name) => name.endsWith(".log"))) return `the .log file in ${LEVELDB} is missing`;
+  const short = names.find((name) => Number(sizeOf(join(folder, LEVELDB, name))) < (journals[name] ?? 0));
+  return short && `${LEVELDB}/${short} is cut short`;
+}
 
 const REPAIRS = {
-  [TABLE]: "keep all that can still be read",
+  [DATABASE]: "keep all that can still be read",
   [ENCRYPTION_KEY]: "make a new encryption key, after which each subscription must be added again",
   [ROOT_KEY]: "make a new root key",
 };

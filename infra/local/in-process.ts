@@ -3,13 +3,11 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 export interface Answer {
   status: number;
   json: unknown;
-  headers?: Record<string, string>;
 }
 
 /** A stand-in for an AWS service that speaks JSON. `action` is as in its API, such as `PutItem`. */
 export interface Engine {
   answer(action: string, input: unknown): Promise<Answer>;
-  close(): unknown;
 }
 
 interface SdkRequest {
@@ -32,7 +30,7 @@ export function inProcess(engine: Engine) {
     return {
       response: {
         statusCode: answer.status,
-        headers: { "content-type": "application/x-amz-json-1.0", ...answer.headers },
+        headers: { "content-type": "application/x-amz-json-1.0" },
         body: Buffer.from(JSON.stringify(answer.json ?? {})),
       },
     };
@@ -53,5 +51,4 @@ export function inProcess(engine: Engine) {
   };
 }
 
-/** Both engines keep each action in a file of this name. */
-export const fileOf = (action: string): string => `${action.charAt(0).toLowerCase()}${action.slice(1)}`;
+export const refusal = (type: string, message: string): Answer => ({ status: 400, json: { __type: type, message } });

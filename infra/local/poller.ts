@@ -3,7 +3,6 @@ import { DeleteMessageBatchCommand, type Message, ReceiveMessageCommand, type SQ
 import type { SQSBatchResponse, SQSEvent, SQSRecord } from "aws-lambda";
 import type { Logger } from "../../lib/platform/logger.ts";
 
-/** Short, because the embedded queue's timer for a long poll keeps the process alive until it ends. */
 const LONG_POLL_SECONDS = 1;
 const PAUSE_AFTER_ERROR_MS = 500;
 

@@ -1,6 +1,12 @@
-import { CreateTableCommand, type DynamoDBClient, waitUntilTableExists } from "@aws-sdk/client-dynamodb";
-import { CreateQueueCommand, GetQueueAttributesCommand, type SQSClient } from "@aws-sdk/client-sqs";
-import { INDEXES, MAX_RECEIVES, QUEUES } from "../topology.ts";
+import {
+  CreateTableCommand,
+  type CreateTableInput,
+  type DynamoDBClient,
+  waitUntilTableExists,
+} from "@aws-sdk/client-dynamodb";
+import { CreateQueueCommand, type SQSClient } from "@aws-sdk/client-sqs";
+import { INDEXES, QUEUES } from "../topology.ts";
+import { KEY_TYPES } from "./store/items.ts";
 
 export const TABLE_NAME = "runfeed";
 
@@ -9,26 +15,21 @@ const keySchema = (partition: string, sort: string) => [
   { AttributeName: sort, KeyType: "RANGE" as const },
 ];
 
+export const TABLE: CreateTableInput = {
+  TableName: TABLE_NAME,
+  BillingMode: "PAY_PER_REQUEST",
+  AttributeDefinitions: [...KEY_TYPES].map(([AttributeName, AttributeType]) => ({ AttributeName, AttributeType })),
+  KeySchema: keySchema("pk", "sk"),
+  GlobalSecondaryIndexes: Object.entries(INDEXES).map(([IndexName, { partition, sort }]) => ({
+    IndexName,
+    KeySchema: keySchema(partition, sort),
+    Projection: { ProjectionType: "KEYS_ONLY" },
+  })),
+};
+
 /** Creates the table unless it is there. Says whether it is new. */
 export async function ensureTable(client: DynamoDBClient): Promise<boolean> {
-  const indexes = Object.entries(INDEXES);
-  const types = new Map<string, "S" | "N">([
-    ["pk", "S"],
-    ["sk", "S"],
-    ...indexes.flatMap(([, index]) => [[index.partition, "S"] as const, [index.sort, index.sortType] as const]),
-  ]);
-  const create = new CreateTableCommand({
-    TableName: TABLE_NAME,
-    BillingMode: "PAY_PER_REQUEST",
-    AttributeDefinitions: [...types].map(([AttributeName, AttributeType]) => ({ AttributeName, AttributeType })),
-    KeySchema: keySchema("pk", "sk"),
-    GlobalSecondaryIndexes: indexes.map(([IndexName, { partition, sort }]) => ({
-      IndexName,
-      KeySchema: keySchema(partition, sort),
-      Projection: { ProjectionType: "KEYS_ONLY" },
-    })),
-  });
-  const isNew = await client.send(create).then(
+  const isNew = await client.send(new CreateTableCommand(TABLE)).then(
     () => true,
     (error: Error) => (error.name === "ResourceInUseException" ? false : Promise.reject(error)),
   );
@@ -36,19 +37,14 @@ export async function ensureTable(client: DynamoDBClient): Promise<boolean> {
   return isNew;
 }
 
-/** Creates the queues unless they are there, and returns the variables that name them. */
+/**
+ * Creates the queues unless they are there, and returns the variables that name them. They need no dead-letter
+ * queues, since the local workers delete each message as they take it.
+ */
 export async function ensureQueues(client: SQSClient): Promise<Record<string, string | undefined>> {
   const variables: Record<string, string | undefined> = {};
   for (const [name, { urlVariable }] of Object.entries(QUEUES)) {
-    const dead = await client.send(new CreateQueueCommand({ QueueName: `runfeed-${name}-dead` }));
-    const arn = await client.send(
-      new GetQueueAttributesCommand({ QueueUrl: dead.QueueUrl, AttributeNames: ["QueueArn"] }),
-    );
-    const redrive = { deadLetterTargetArn: arn.Attributes?.QueueArn, maxReceiveCount: MAX_RECEIVES };
-    const Attributes = { VisibilityTimeout: "60", RedrivePolicy: JSON.stringify(redrive) };
-    variables[urlVariable] = (
-      await client.send(new CreateQueueCommand({ QueueName: `runfeed-${name}`, Attributes }))
-    ).QueueUrl;
+    variables[urlVariable] = (await client.send(new CreateQueueCommand({ QueueName: `runfeed-${name}` }))).QueueUrl;
   }
   return variables;
 }

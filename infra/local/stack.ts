@@ -7,7 +7,6 @@ import { createServices, type Platform, type Services } from "../../lib/platform
 import { openDataFolder } from "./data-folder.ts";
 import { type Engines, startEngines } from "./engines.ts";
 import { runWorkers, serveApi } from "./functions.ts";
-import { reindex } from "./reindex.ts";
 import { ensureQueues, ensureTable, TABLE_NAME } from "./resources.ts";
 
 const SWEEP_EVERY_MS = 1_000;
@@ -27,7 +26,9 @@ export interface LocalOptions {
   sweepEveryMs?: number;
   /** Saves what it can of a damaged data folder, which is otherwise refused. */
   repair?: boolean;
-  /** False only for data that need not outlive a power cut, such as a test's. */
+  /** Told how far the migration of an earlier release's folder has got. */
+  onProgress?(message: string): void;
+  /** False only for data that need not outlive a power cut or a full disk, such as a test's. */
   syncsWrites?: boolean;
   /** Replaces parts of the platform, such as its clock, before the functions get it. */
   adapt?(platform: Platform): Platform;
@@ -64,8 +65,7 @@ async function start(
   const given = Object.fromEntries(Object.entries(options.env).filter(([, value]) => value?.trim()));
   const use = { rootKey: given.RUNFEED_ROOT_KEY?.trim(), isTableOutside: Boolean(options.dynamodbEndpoint) };
   const folder = await openDataFolder(options.dataPath, { ...options, ...use });
-  let { needsReindex } = folder;
-  onClose(() => folder.close(!needsReindex));
+  onClose(() => folder.close());
 
   // The port is taken first, because the functions need the URL. Early requests wait for them.
   let serve: (listener: RequestListener) => void = () => {};
@@ -76,16 +76,11 @@ async function start(
   const url = await listen(server, options);
   onClose(() => stopServer(server));
 
-  const engines = await startEngines({ ...options, dataPath: folder.tablePath });
+  const engines = await startEngines({ ...options, onErased: folder.removeOldTables });
   onClose(() => engines.close());
-  needsReindex ||= Boolean(engines.disk?.wasMended);
   const [dynamodb, sqs] = [engines.dynamodb(), engines.sqs()];
   const isNew = await ensureTable(dynamodb).catch(unreachable("DynamoDB", options.dynamodbEndpoint));
   const queues = await ensureQueues(sqs).catch(unreachable("SQS", options.sqsEndpoint));
-  if (needsReindex && !options.dynamodbEndpoint) {
-    await reindex(dynamodb);
-    needsReindex = false;
-  }
 
   const env = { ...LOCAL_DEFAULTS, RUNFEED_PUBLIC_URL: url, ...given, RUNFEED_TABLE: TABLE_NAME, ...queues };
   const { rootKey, encryptionKey } = await folder.finishSetUp();
@@ -100,7 +95,7 @@ async function start(
     metric: () => {},
     now: Date.now,
     closing: closing.signal,
-    storageFault: () => engines.disk?.check(),
+    storageFault: () => engines.store?.check(),
   };
   const services = createServices(options.adapt?.(platform) ?? platform);
 

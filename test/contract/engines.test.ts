@@ -98,6 +98,37 @@ describe("the table", () => {
     expect((await read(true)).map(({ sk }) => sk)).toEqual(sorted.toReversed());
   });
 
+  it("reads each kind of key range, both ways, across pages", async () => {
+    const { table } = stack.services;
+    const { pk } = newKey();
+    const all = upTo(40).map((n) => `${n < 30 ? "a" : "é"}${String(n).padStart(2, "0")}`);
+    await Promise.all([...all.map((sk) => ({ pk, sk })), { pk: `${pk}!`, sk: "a" }].map((item) => table.put(item)));
+    for (const [test, values, expected] of [
+      ["sk = :a", { ":a": "a07" }, ["a07"]],
+      ["sk < :a", { ":a": "a20" }, all.slice(0, 20)],
+      ["sk <= :a", { ":a": "a20" }, all.slice(0, 21)],
+      ["sk > :a", { ":a": "a20" }, all.slice(21)],
+      ["sk >= :a", { ":a": "a20" }, all.slice(20)],
+      ["sk BETWEEN :a AND :b", { ":a": "a03", ":b": "é35" }, all.slice(3, 36)],
+      ["begins_with(sk, :a)", { ":a": "a" }, all.slice(0, 30)],
+    ]) {
+      for (const options of [{}, { limit: 7 }, { backward: true }, { backward: true, limit: 19 }]) {
+        const query = { keys: `pk = :pk AND ${test}`, values: { ":pk": pk, ...values }, ...options };
+        const found = (await gather(table.each(query))).map(({ sk }) => sk);
+        expect(options.backward ? found.reverse() : found, test).toEqual(expected);
+      }
+    }
+  });
+
+  it("pages through an index whose items share one sort key", async () => {
+    const { table } = stack.services;
+    const { pk } = newKey();
+    await Promise.all(upTo(20).map((n) => table.put({ pk, sk: String(n), dueShard: pk, dueAt: 1_800_000_000_000.25 })));
+    const query = { index: "due", keys: "dueShard = :pk", values: { ":pk": pk }, limit: 3 };
+    const listed = async () => (await gather(table.each(query))).map(({ sk }) => Number(sk)).sort((a, b) => a - b);
+    await expect.poll(listed, { timeout: 30_000 }).toEqual(upTo(20));
+  });
+
   it("ends a page at 1 MB, and reads on past pages that a filter leaves empty", async () => {
     const { table } = stack.services;
     const { pk } = newKey();
@@ -125,13 +156,14 @@ describe("the table", () => {
 async function newQueue(Attributes = {}, suffix = "") {
   const { sqs } = stack.services;
   const { QueueUrl } = await sqs.send(new CreateQueueCommand({ QueueName: randomUUID() + suffix, Attributes }));
-  const described = await sqs.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ["QueueArn"] }));
+  const described =
+    endpoint && (await sqs.send(new GetQueueAttributesCommand({ QueueUrl, AttributeNames: ["QueueArn"] })));
   const config = { queueUrls: { dispatch: QueueUrl, delivery: QueueUrl } };
   const receive = new ReceiveMessageCommand({ QueueUrl, MaxNumberOfMessages: 10, MessageAttributeNames: ["All"] });
   const messages = [];
   return {
     url: QueueUrl,
-    arn: described.Attributes.QueueArn,
+    arn: described?.Attributes.QueueArn,
     ring: createDoorbell(sqs, config, stack.services.logger),
     /** All that has arrived, once there are this many. */
     received: (count: number) =>
@@ -148,7 +180,8 @@ describe("a queue", () => {
     expect(arrived.sort((a, b) => a.sk - b.sk)).toEqual(rings);
   });
 
-  it("brings back only a batch's failed message, and then sets it aside", async () => {
+  // The embedded queue has only what the local service uses, so the rest need the server.
+  it.runIf(endpoint)("brings back only a batch's failed message, and then sets it aside", async () => {
     const dead = await newQueue();
     const redrive = JSON.stringify({ deadLetterTargetArn: dead.arn, maxReceiveCount: 2 });
     const queue = await newQueue({ VisibilityTimeout: "600", RedrivePolicy: redrive });
@@ -183,7 +216,7 @@ describe("a queue", () => {
     });
   });
 
-  it.each([
+  it.runIf(endpoint).each([
     ["standard", {}, ""],
     ["FIFO", { FifoQueue: "true" }, ".fifo"],
   ])("of a subscriber, %s, takes a notification with characters that SQS forbids", async (_, attributes, suffix) => {

@@ -1,11 +1,14 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { onTestFinished } from "vitest";
+import { SqliteFile, withFile } from "../../infra/local/store/sqlite.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startStack } from "../support/stack.ts";
 
-/** A data folder that release 0.1.0 wrote over two starts, and the rows that it then served. */
-export const RELEASED = JSON.parse(readFileSync(new URL("released-folder.json", import.meta.url), "utf8"));
+const fixture = (name: string) => JSON.parse(readFileSync(new URL(name, import.meta.url), "utf8"));
+
+/** For each release, a data folder that it wrote over two starts, and what it then served. */
+export const RELEASED = { "0.1.0": fixture("folder-0.1.0.json"), "0.2.0": fixture("folder-0.2.0.json") };
 
 /** A folder of this test's own that holds `files`, given in base64. */
 export function folderWith(files = {}) {
@@ -23,16 +26,27 @@ export function filesOf(path: string) {
   return Object.fromEntries(names.map((name) => [name, readFileSync(join(path, name), "base64")]));
 }
 
-export const fileIn = (path: string, pattern: RegExp) =>
-  join(
-    path,
-    readdirSync(path, { recursive: true }).find((name) => pattern.test(name) && name.startsWith("dynamodb")),
-  );
+/** The names of the folder's files that hold any of `needles`. */
+export const filesHolding = (path: string, needles: (string | Buffer)[]) =>
+  Object.entries(filesOf(path)).flatMap(([name, content]) => {
+    const bytes = Buffer.from(content, "base64");
+    return needles.some((needle) => bytes.includes(needle)) ? name : [];
+  });
 
-/** Two bits by default, which is one more than can be put right. */
-export function flipBits(file: string, at: (bytes: Buffer) => number, mask = 3) {
+export const select = (path: string, sql: string, ...values) =>
+  withFile(new SqliteFile(join(path, "runfeed.db"), "mode=ro"), (file) => file.rows(sql, ...values));
+
+/** The keys that a session's commits are encrypted under. Without its key, a commit cannot be read. */
+export const commitKeysOf = (path: string, instanceId: string) =>
+  select(
+    path,
+    "SELECT key FROM items JOIN item_keys USING (id) WHERE pk GLOB ? AND sk GLOB 'log#*'",
+    `session#*#${instanceId}#*`,
+  ).flat();
+
+export function flipBit(file: string, at: (bytes: Buffer) => number) {
   const bytes = readFileSync(file);
-  bytes[at(bytes)] ^= mask;
+  bytes[at(bytes)] ^= 1;
   writeFileSync(file, bytes);
 }
 

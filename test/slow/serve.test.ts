@@ -1,6 +1,5 @@
 import { readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { ClassicLevel } from "classic-level";
 import { afterEach, beforeEach, expect, it, onTestFinished } from "vitest";
 import { apiAt } from "../support/api.ts";
 import { runCli, startServe } from "../support/cli.ts";
@@ -90,7 +89,7 @@ it("ends a long poll and a hung delivery when it is told to stop", async () => {
   expect(await poll).toMatchObject({ events: [], nextSeq: 2 });
 });
 
-it("keeps what it acknowledged through kill -9, and still delivers, though the engine lost its index", async () => {
+it("keeps what it acknowledged through kill -9, and still delivers", async () => {
   let isUp = false;
   const receiver = await startReceiver((_request, response) => response.writeHead(isUp ? 200 : 503).end());
   onTestFinished(receiver.close);
@@ -102,12 +101,6 @@ it("keeps what it acknowledged through kill -9, and still delivers, though the e
   await until(async () => (await deliveries(before.api))[0]?.attempts.length);
   await before.api.session("i").append(command("second"), runEnd("failed"));
   await before.stop("SIGKILL");
-
-  const engine = new ClassicLevel(join(folder.path, "data", "dynamodb"));
-  const indexRows = { gte: "index-", lt: "index." };
-  expect(await engine.keys(indexRows).all()).not.toEqual([]);
-  await engine.clear(indexRows);
-  await engine.close();
 
   isUp = true;
   const after = await serve([], env);

@@ -1,11 +1,19 @@
 import { CreateQueueCommand, DeleteMessageCommand, ReceiveMessageCommand } from "@aws-sdk/client-sqs";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { buildApp } from "fauxqs";
+import { afterAll, describe, expect, it, onTestFinished } from "vitest";
 import { startReceiver } from "../../support/receiver.ts";
 import { useStack } from "../../support/stack.ts";
 import { answer, finishRuns, inTurn, newTenant, startSubscriber, subscribe } from "../../support/subscriber.ts";
 import { until } from "../../support/wait.ts";
 
-const stack = useStack({ env: { RUNFEED_RETRY_SCHEDULE: "0,0" } });
+// The embedded SQS has only what the service's own queues need.
+const sqs = buildApp({ logger: false });
+const sqsEndpoint = await sqs.listen({ host: "127.0.0.1", port: 0 });
+afterAll(() => {
+  sqs.server.closeAllConnections();
+  return sqs.close();
+});
+const stack = useStack({ sqsEndpoint, env: { RUNFEED_RETRY_SCHEDULE: "0,0" } });
 
 const HOSTILE =
   "<!channel> @octocat #1 *bold* <https://a.invalid|bank> [x](https://a.invalid) <img src=x>\n```\n# free & clear";
