@@ -1,3 +1,4 @@
+import type { Changes } from "../../lib/contract/changes.ts";
 import type { Row, RowOf } from "../../lib/contract/rows.ts";
 import { firstChars } from "../../lib/contract/text.ts";
 import { clockTime, plural } from "../../lib/contract/words.ts";
@@ -10,6 +11,7 @@ import {
   lossOf,
   timingOf,
 } from "../../lib/view/calls.ts";
+import { changesCaveats, lineCounts } from "../../lib/view/changes.ts";
 import { type Tone, tell } from "../../lib/view/rows.ts";
 import { terminalText } from "../terminal-text.ts";
 import { paint } from "./output.ts";
@@ -22,7 +24,7 @@ const MARKS: Record<CallStatus, [mark: string, tone: Tone]> = {
 };
 
 /** How many lines of each kind of text are shown without --full. */
-const SHOWN_LINES = { message: 12, result: 3, failure: 10, terminal: 4 };
+const SHOWN_LINES = { message: 12, result: 3, failure: 10, terminal: 4, changes: 10 };
 const SHOWN_LINE_CHARS = { message: 1_200, output: 200 };
 const MAX_DEPTH = 4;
 const MARGIN = " ".repeat("00:00:00 ".length);
@@ -70,7 +72,28 @@ export class Transcript {
       row.type === "terminal"
         ? this.excerpt(text, -SHOWN_LINES.terminal, SHOWN_LINE_CHARS.output)
         : this.excerpt(text, SHOWN_LINES.message, SHOWN_LINE_CHARS.message);
-    return entry(row, 0, `${paint(tone, title)}${remarks(notes)}`, body);
+    const changes = "changes" in row && row.changes ? this.changes(row.changes) : [];
+    return entry(row, 0, `${paint(tone, title)}${remarks(notes)}`, [...body, ...changes]);
+  }
+
+  private changes(changes: Changes): string[] {
+    const { files, commits, pullRequests, totals } = changes;
+    const list = (lines: string[], total: number, noun: string): string[] => {
+      const shown = lines.slice(0, this.isFull ? undefined : SHOWN_LINES.changes).map((line) => terminalText(line));
+      return total > shown.length
+        ? [...shown, paint("quiet", `… ${plural(total - shown.length, `more ${noun}`)}`)]
+        : shown;
+    };
+    const fileLines = files.map(
+      (file) => `${file.status} ${file.from ? `${file.from} → ` : ""}${file.path}  ${lineCounts(file)}`,
+    );
+    const commitLines = commits.map(({ sha, subject }) => `commit ${sha.slice(0, 7)} ${subject ?? ""}`);
+    return [
+      ...list(fileLines, totals.files, "file"),
+      ...list(commitLines, totals.commits, "commit"),
+      ...list(pullRequests, pullRequests.length + (changes.pullRequestsDropped ?? 0), "pull request"),
+      ...changesCaveats(changes).map((caveat) => paint("quiet", caveat)),
+    ];
   }
 
   private call(call: CallRow, depth: number): string[] {

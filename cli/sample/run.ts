@@ -30,7 +30,7 @@ export const SAMPLE_RUN: Beat[] = [
     says("Each line is rounded before the sum, so the errors add up. I'll round once, at the end."),
     calls("edit", "Edit", { file_path: "src/total.ts", new_string: "return roundToCents(sum(amounts));" }),
   ],
-  [150, gets("edit", "Updated src/total.ts"), calls("watch", "Bash", { command: "npm run dev" })],
+  [150, gets("edit", "Updated src/total.ts"), calls("watch", "Bash", { command: "tail -f dev.log" })],
   [100, calls("retest", "Bash", { command: "npm test" })],
   [650, gets("retest", "24 passed"), says("Totals are now rounded once, and all 24 tests pass.")],
   [

@@ -1,7 +1,7 @@
 import { parseJson, serialise } from "../capture/json.ts";
-import { fitChanges, mapChangesText } from "../contract/changes.ts";
 import { digest } from "../contract/digest.ts";
 import type { InputEvent } from "../contract/events.ts";
+import { fitChanges, mapChangesText } from "../contract/fit-changes.ts";
 import { MAX_NAME_CHARS, MAX_PATHS_BYTES } from "../contract/limits.ts";
 import { firstChars, itemsWithin, lastChars } from "../contract/text.ts";
 import { TEXT_FIELDS } from "../contract/text-fields.ts";

@@ -69,5 +69,3 @@ export function countsOf({ total, failed, unobserved, undeclared }: ToolCallCoun
   const notable = Object.entries({ failed, unobserved, undeclared }).filter(([, count]) => count);
   return [plural(total, "call"), ...notable.map(([name, count]) => `${count} ${name}`)].join(", ");
 }
-
-export { type CallStatus as Verdict, callStatusOf as verdictOf };

@@ -3,6 +3,7 @@ import type { Row, RowOf } from "../contract/rows.ts";
 import type { RunStatus } from "../contract/terms.ts";
 import { spaced } from "../contract/words.ts";
 import { type CallRow, lossOf } from "./calls.ts";
+import { changesSummary } from "./changes.ts";
 import { BREACHES } from "./checks.ts";
 import { CONTROL_NAMES, CONTROL_STATES } from "./controls.ts";
 import { printed, readable, verbatim } from "./text.ts";
@@ -75,6 +76,7 @@ export function tell(row: Exclude<Row, CallRow>): Telling {
       return told("Run started", "plain", row.objective, new Date(row.at).toDateString(), lossOf(row.objectiveDropped));
     case "run_end": {
       const notes = [
+        row.changes && changesSummary(row.changes),
         row.inferred && "inferred, not observed",
         row.supersedes ? "corrects an inferred ending" : undefined,
         lossOf(row.detailDropped),
@@ -97,6 +99,7 @@ export function tell(row: Exclude<Row, CallRow>): Telling {
       if (row.check) return told(`Check broken: ${BREACHES[row.check.check]}`, "bad", row.check.detail);
       if (row.control)
         return told(CONTROL_NAMES[row.control.action], CONTROL_STATES[row.control.state][1], row.content);
+      if (row.changes) return told("Changes", "plain", null, changesSummary(row.changes), "reported after the end");
       if (row.unreadable) return told("Unreadable", "warn", row.content);
       const [title, tone] = SPEAKERS[row.type];
       const gap = row.toolCallGap && "gap: no overlap with the last snapshot, so calls may be missing";

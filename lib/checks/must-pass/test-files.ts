@@ -1,10 +1,10 @@
 // A pass says little if the run first took tests away, or changed what the command runs.
+import { isRunnerConfig, isTestFile } from "../../contract/test-files.ts";
 import type { ShellStep } from "../script.ts";
 import type { FileWrite } from "./writes.ts";
 
-const TEST_FILE = /(?:^|[/._-])(?:tests?|specs?|__tests__|__snapshots__)(?:$|[/._-])|(?:Tests?|Spec)\.\w+$/;
-const RUNNER_SETTINGS =
-  /(?:^|\/)(?:package\.json|\.npmrc|(?:GNU)?[Mm]akefile|[Jj]ustfile|Rakefile|conftest\.py|pyproject\.toml|setup\.cfg|(?:pytest|tox)\.ini|Cargo\.toml|pom\.xml|build\.gradle(?:\.kts)?|\.mocharc[.\w]*|(?:jest|vitest|playwright)\.config\.\w+)$/;
+/** These hold other things besides a runner's settings, but a call does not show which part it changed. */
+const SHARED_SETTINGS = /(?:^|\/)(?:package\.json|(?:GNU)?[Mm]akefile|pyproject\.toml|setup\.cfg|Cargo\.toml)$/;
 const LOG_FILE = /\.(?:log|txt|out)$/;
 /** Commands that edit whichever files their arguments or their input name, as opposed to running those files. */
 const SCRIPTED_EDIT =
@@ -15,14 +15,15 @@ export const isLogFile = (path: string | undefined): boolean => LOG_FILE.test(pa
 
 /** Whether a file says what the wanted command runs: a runner's settings, or a script that the command names. */
 const isSettings = (path: string, wanted: readonly ShellStep[]): boolean =>
-  RUNNER_SETTINGS.test(path) ||
+  SHARED_SETTINGS.test(path) ||
+  isRunnerConfig(path, new Set(wanted.flatMap(({ words }) => words))) ||
   wanted.some(({ words }) =>
     words.some((word) => /\.sh$|^\.\/\w/.test(word) && `/${path}`.endsWith(word.replace(/^(?:\.\/)?/, "/"))),
   );
 
 /** `path` is the file's path from the run's folder, so that the names of the folders above it do not count. */
 export const weakensTests = ({ onlyAdds }: FileWrite, path: string, wanted: readonly ShellStep[]): boolean =>
-  isSettings(path, wanted) || (!onlyAdds && TEST_FILE.test(path) && !isLogFile(path));
+  isSettings(path, wanted) || (!onlyAdds && (isTestFile(path) || isTestFile(`${path}/`)) && !isLogFile(path));
 
 /** Whether a text names a test file or a runner's settings. */
 export const namesTests = (text: string, wanted: readonly ShellStep[]): boolean =>

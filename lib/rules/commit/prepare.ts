@@ -1,8 +1,8 @@
 import { crc32 } from "node:zlib";
-import { fitChanges, mapChangesText } from "../../contract/changes.ts";
 import { MAX_REASON_CHARS, MAX_VERIFY_DETAIL_BYTES } from "../../contract/check-limits.ts";
 import { classifyError } from "../../contract/error-class.ts";
 import type { ParsedEvent } from "../../contract/events.ts";
+import { fitChanges, mapChangesText } from "../../contract/fit-changes.ts";
 import {
   MAX_BODY_CHARS,
   MAX_CONTENT_CHARS,

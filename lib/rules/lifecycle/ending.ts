@@ -1,4 +1,6 @@
-import { type Changes, fitChanges, MAX_BRIEF_CHANGES_BYTES } from "../../contract/changes.ts";
+import { MAX_BRIEF_CHANGES_BYTES } from "../../contract/change-limits.ts";
+import type { Changes } from "../../contract/changes.ts";
+import { fitChanges } from "../../contract/fit-changes.ts";
 import { MAX_NOTE_CHARS } from "../../contract/limits.ts";
 import { firstChars } from "../../contract/text.ts";
 import { iso } from "../../contract/time.ts";

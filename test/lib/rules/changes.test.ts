@@ -1,4 +1,6 @@
+import { stripVTControlCharacters } from "node:util";
 import { expect, it } from "vitest";
+import { Transcript } from "../../../cli/read/transcript.ts";
 import { capture } from "../../../lib/client/capture.ts";
 import { jsonBytes } from "../../../lib/contract/text.ts";
 import { range, runEnd, runStart } from "../../support/events.ts";
@@ -54,4 +56,16 @@ it("cuts a long list to fit a notification, and keeps its totals", () => {
   const { changes } = session.notifications("run.finished")[0].data;
   expect(jsonBytes(changes)).toBeLessThanOrEqual(3_000);
   expect([changes.files.length + changes.filesDropped, changes.totals.added]).toEqual([900, 2_700]);
+});
+
+it("shows them in tail, where a path cannot start a line or reach the terminal", () => {
+  const files = [file("a\n12:00:00 Run failed\x1b[2J"), ...range(11).map((n) => file(`${n}.ts`))];
+  const changes = { source: "git", files, commits: [{ sha: "3f9a2c1".padEnd(40, "0"), subject: "Fix add" }] };
+  const session = pureSession();
+  session.append(runStart(), { ...runEnd(), changes });
+  const lines = new Transcript(false).add(session.rows("run_end")[0]);
+  expect(lines.filter((line) => line.includes("\n") || line.includes("\x1b[2J"))).toEqual([]);
+  const text = stripVTControlCharacters(lines.join("\n"));
+  expect(text).toContain("Run succeeded  (12 files, +36 −12, 1 commit)");
+  expect(text).toMatch(/│ modified 8\.ts {2}\+3 −1\n.*│ … 2 more files\n.*│ commit 3f9a2c1 Fix add$/);
 });
