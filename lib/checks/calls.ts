@@ -84,6 +84,7 @@ export function kindOf(call: Call): ToolKind {
   if (FOREIGN_SHELL.test(name)) return "shell";
   const kind = KINDS_BY_NAME.find(([, names]) => names.test(name))?.[0] ?? "other";
   if (kind === "edit" && fieldsOf(call)?.command === "view") return "read";
+  if (kind === "wait" && fieldsOf(call)?.command) return "other";
   // This tool waits for a process only when it has nothing to type into it.
   if (name === "writestdin" && (!fieldsOf(call) || fieldsOf(call)?.chars)) return "other";
   return kind;

@@ -203,11 +203,18 @@ export class ReceiptReader {
     if (!known || !isAfter(known.at, call.at)) this.evidence[field] = call;
   }
 
+  /** Undefined if it is not known. A tool of an MCP server may work anywhere, even on another machine. */
+  private startFolder(): string | undefined {
+    const { evidence, receipt, statedFolder } = this;
+    if (receipt.cwdDropped) return undefined;
+    const isUnknown = receipt.tool.includes("__") || (evidence.moved && kindOf(receipt) === "shell");
+    return statedFolder ?? (isUnknown ? undefined : ".");
+  }
+
   /** Where these moves lead from the call's folder, if that is the same whichever of the uncertain ones took effect. */
   private locate(cds: readonly Cd[]): Location {
     if (cds.filter(({ isCertain }) => !isCertain).length > MAX_UNCERTAIN_CDS) return "unknown";
-    const hasMoved = this.statedFolder === undefined && this.evidence.moved && kindOf(this.receipt) === "shell";
-    let routes = [[hasMoved || this.receipt.cwdDropped ? undefined : (this.statedFolder ?? ".")]];
+    let routes = [[this.startFolder()]];
     for (const { path, isCertain } of cds) {
       routes = [...routes.map((route) => [...route, path]), ...(isCertain ? [] : routes)];
     }
