@@ -1,4 +1,4 @@
-export type { CheckName, Checks, ControlAction, Verdict } from "../contract/checks.ts";
+export type { CheckName, CheckResult as Verdict, Checks, ControlAction } from "../contract/checks.ts";
 export type { Control, ControlRequest, Inbox } from "../contract/controls.ts";
 export type { AppendReply, InputEvent, Rejection } from "../contract/events.ts";
 export type {

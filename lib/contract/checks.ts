@@ -27,4 +27,4 @@ export const controlAction = z.enum(["stop", "allow", "deny"]);
 export type CheckResult = z.infer<typeof checkResult>;
 export type ControlAction = z.infer<typeof controlAction>;
 
-export { type CheckResult as Verdict, checkResult as verdict };
+export type { CheckResult as Verdict };

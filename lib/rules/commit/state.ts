@@ -100,8 +100,6 @@ export interface SessionState {
   run?: Run;
   /** The run that a backfill is writing, when that must not replace the last run. */
   aside?: Run;
-  /** The first and last day since 1970 on which a run started. Absent if it has runs from format 1. */
-  days?: [number, number];
   pane?: PaneState;
   erased?: true;
 }
@@ -173,5 +171,3 @@ export const openRunsOf = (state: SessionState | undefined): Run[] => runsInStat
 export const UNKNOWN_TOOL = "unknown";
 
 export const isCallRow = (row: StoredRow): row is CallRow => row.type === "tool_start" || row.type === "tool_call";
-
-export { runsInState as seatedRuns };

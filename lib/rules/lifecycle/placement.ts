@@ -9,7 +9,7 @@ import type { Body, Run, Stored } from "../commit/state.ts";
 import { optIn } from "./controls.ts";
 import { announce, brief } from "./notices.ts";
 import { labelsOf } from "./outline.ts";
-import { adopt, currentRun, isProtected, noteStart, setCurrentRun } from "./run-slots.ts";
+import { adopt, currentRun, isProtected, setCurrentRun } from "./run-slots.ts";
 
 type StartBody = Body<Stored<"run_start">>;
 
@@ -89,7 +89,6 @@ function supplement(pending: PendingCommit, run: Run, { body, at = run.startedAt
   // A run's record is keyed by its start time, so that time may move only once: from a derived start's to this one.
   if (start.derived && !run.end && run.startedAt === Date.parse(start.at) && at < run.startedAt) {
     run.startedAt = at;
-    noteStart(pending, at);
   }
   optIn(pending, run, body.controls);
   acceptVerifier(pending, run, body);

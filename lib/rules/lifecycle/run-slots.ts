@@ -1,8 +1,6 @@
 import type { PendingCommit } from "../commit/pending-commit.ts";
 import type { Run } from "../commit/state.ts";
 
-const DAY_MS = 86_400_000;
-
 /** The run that a live producer is reporting now. */
 export const isLive = ({ state }: PendingCommit, run: Run | undefined): boolean =>
   run !== undefined && run === state.run && !run.end && !run.silent;
@@ -35,8 +33,6 @@ export function displacedRuns(pending: PendingCommit, at: number): Run[] {
 export function setCurrentRun(pending: PendingCommit, run: Run): void {
   const { state } = pending;
   const slot = opensBackfillRun(pending, run.startedAt) ? "aside" : "run";
-  if (!state.run) state.days = [Infinity, -Infinity];
-  noteStart(pending, run.startedAt);
   if (state.aside?.end) pending.retire("aside");
   pending.retire(slot);
   state[slot] = run;
@@ -53,14 +49,5 @@ export function adopt(pending: PendingCommit, run: Run): void {
   state.run = run;
   delete state.aside;
 }
-
-export function noteStart({ state }: PendingCommit, at: number): void {
-  const day = Math.floor(at / DAY_MS);
-  state.days &&= [Math.min(state.days[0], day), Math.max(state.days[1], day)];
-}
-
-/** The times between which all of a session's runs started, if it has kept track. */
-export const startedWithin = (days: readonly [number, number] | undefined): { since: number; until: number } =>
-  days ? { since: days[0] * DAY_MS, until: (days[1] + 1) * DAY_MS } : { since: 0, until: Infinity };
 
 export const isInferred = ({ end }: Run): boolean => end?.inferred === true || end?.status === "lost";

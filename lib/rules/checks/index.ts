@@ -1,1 +1,0 @@
-export { scrubbedChecks } from "./results.ts";

@@ -1,1 +1,0 @@
-export { checkResultsOf as verdictsOf } from "./results.ts";

@@ -1,1 +1,0 @@
-export { openRequestsOf, resultKey } from "./controls.ts";

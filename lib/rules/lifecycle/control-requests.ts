@@ -1,1 +1,0 @@
-export { seqOfControl } from "./controls.ts";

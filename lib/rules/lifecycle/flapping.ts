@@ -1,1 +1,0 @@
-export { troubleOf } from "./activity.ts";
