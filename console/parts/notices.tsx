@@ -35,5 +35,5 @@ export function Failure({ error }: { error: unknown }): VNode | null {
 }
 
 export function Indexing(): VNode {
-  return <Banner tone="active">Older runs are still being indexed, so some are missing here.</Banner>;
+  return <Banner tone="active">Some runs are still being indexed, so they may be missing here.</Banner>;
 }

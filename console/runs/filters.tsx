@@ -13,6 +13,7 @@ const STATUSES: Record<RunStatusFilter | "", string> = {
   cancelled: "Cancelled",
   lost: "Lost",
 };
+const MORE_FILTERS = ["instance_id", "session_id", "label", "commit", "pr", "until"];
 const PERIODS = { all: "Any time", "1d": "Today", "7d": "Last 7 days", "30d": "Last 30 days", "90d": "Last 90 days" };
 
 /** Changes some of the filters of the screen at `link`. Back undoes a filter, but not each letter of one. */
@@ -33,7 +34,7 @@ interface FiltersProps {
 
 export function Filters({ link, query, since = "all", children }: FiltersProps): VNode {
   const [isExpanded, setExpanded] = useState(false);
-  const hasMore = Boolean(query.instance_id || query.session_id || query.label || query.until || isDay(query.since));
+  const hasMore = MORE_FILTERS.some((name) => query[name]) || isDay(query.since);
 
   const typed = (name: string, label: string, placeholder?: string): VNode => (
     <span class="named">
@@ -93,6 +94,8 @@ export function Filters({ link, query, since = "all", children }: FiltersProps):
           {typed("instance_id", "Instance")}
           {typed("session_id", "Session")}
           {typed("label", "Label", "branch=main")}
+          {typed("commit", "Commit", "3f9a2c1")}
+          {typed("pr", "Pull request", "URL")}
           {day("since", "From")}
           {day("until", "To")}
           {query.label && !labelOf(query.label) && <span class="hint">Write the label as name=value.</span>}

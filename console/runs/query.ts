@@ -2,7 +2,7 @@ import type { Query } from "../places.ts";
 
 const DAY = /^(\d{4})-(\d\d)-(\d\d)$/;
 const DAYS_BACK = /^(\d{1,4})d$/;
-const EXACT = /^(status|agent|instance_id|session_id|label\..+)$/;
+const EXACT = /^(status|agent|instance_id|session_id|commit|pr|label\..+)$/;
 
 export const isDay = (text = ""): boolean => DAY.test(text);
 

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { RunRecord } from "../../lib/contract/runs.ts";
 import { duration, spaced } from "../../lib/contract/words.ts";
+import { changesSummary } from "../../lib/view/changes.ts";
 import { BREACHES } from "../../lib/view/checks.ts";
 import { readable } from "../../lib/view/text.ts";
 import { Ago, LabelList } from "../parts/badges.tsx";
@@ -46,6 +47,7 @@ function RunRow({ run }: { run: RunRecord }): VNode {
         <span class="item-side">
           <CallCounts run={run} />
           <span class="counts">
+            {run.changes && run.changes.totals.files > 0 && <span>{changesSummary(run.changes)}</span>}
             {run.tokens && <Cost run={run} />}
             {status !== "lost" && Boolean(durationMs) && <span>took {duration(durationMs ?? 0)}</span>}
             <span>

@@ -12,6 +12,7 @@ import { isTroubled, Need, TROUBLES } from "../runs/need.tsx";
 import { readRun, runKey } from "../runs/read.ts";
 import { isCall } from "./entries.ts";
 import type { Feed, Latest } from "./feed.ts";
+import { RunChanges } from "./run-changes.tsx";
 import { RunChecks } from "./run-checks.tsx";
 import { RunFacts } from "./run-facts.tsx";
 import { RunPicker } from "./run-picker.tsx";
@@ -60,6 +61,7 @@ export function RunPanel({ session, feed: { rows, latest, error: feedError }, se
       )}
       {run && <RunFacts run={run} live={isLatest && !latest.run.endedAt ? latest.run : undefined} />}
       {run && <RunChecks key={runId} run={run} />}
+      {run?.changes && <RunChanges key={`changes:${runId}`} changes={run.changes} />}
     </>
   );
 }
