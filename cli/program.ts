@@ -13,6 +13,7 @@ const SUBCOMMANDS = new Map<string, Subcommand>([
   ["tmux", () => import("./commands/tmux.ts")],
   ["tail", () => import("./commands/tail.ts")],
   ["runs", () => import("./commands/runs.ts")],
+  ["report", () => import("./commands/report.ts")],
   ["stats", () => import("./commands/stats.ts")],
   ["search", () => import("./commands/search.ts")],
   ["sessions", () => import("./commands/sessions.ts")],
