@@ -6,6 +6,8 @@ type Subcommand = () => Promise<{ register(program: Command): void }>;
 /** Loaded on demand: a hook that runs on every tool call must not pay for the server's code. */
 const SUBCOMMANDS = new Map<string, Subcommand>([
   ["serve", () => import("./commands/serve.ts")],
+  ["backup", () => import("./commands/backup.ts")],
+  ["restore", () => import("./commands/backup.ts")],
   ["watch", () => import("./commands/watch.ts")],
   ["run", () => import("./commands/run.ts")],
   ["import", () => import("./commands/import.ts")],
