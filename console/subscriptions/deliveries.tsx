@@ -2,6 +2,7 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Attempt, Delivery, DeliveryList, DeliveryStatus } from "../../lib/contract/subscriptions.ts";
 import { duration, plural, spaced } from "../../lib/contract/words.ts";
+import { DROPPED, isDropped as isDropReason } from "../../lib/destinations/dropped.ts";
 import type { Tone } from "../../lib/view/rows.ts";
 import { readable } from "../../lib/view/text.ts";
 import { readPages, useApi } from "../api.ts";
@@ -80,12 +81,12 @@ function DeliveryRow({
 }: { delivery: Delivery } & Pick<DeliveriesProps, "actions" | "replay">): VNode {
   const { eventId, seq, type, status, reason, attempts, attemptsDropped = 0, nextAttemptAt, createdAt } = delivery;
   const { instanceId, sessionId, timelineSeq } = delivery;
-  const isDropped = reason === "cleared";
+  const isDropped = isDropReason(reason);
   const last = attempts.at(-1);
   const summary = [
     plural(attempts.length + attemptsDropped, "attempt"),
     last && outcomeOf(last),
-    isDropped ? "it cleared within the delay" : reason && spaced(reason),
+    reason && (DROPPED[reason] ?? spaced(reason)),
     nextAttemptAt && `next at ${new Date(nextAttemptAt).toLocaleString()}`,
   ];
   return (

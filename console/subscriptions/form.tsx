@@ -4,7 +4,7 @@ import { ApiError } from "../../lib/client/errors.ts";
 import type { NotificationType } from "../../lib/contract/notifications.ts";
 import type { RunStatus } from "../../lib/contract/terms.ts";
 import type { Field } from "../../lib/destinations/field.ts";
-import { DEFAULT_KIND, defaultTypesOf, KINDS, kindNamed } from "../../lib/destinations/kinds.ts";
+import { DEFAULT_KIND, defaultTypesOf, KINDS, kindNamed, minRunSecondsOf } from "../../lib/destinations/kinds.ts";
 import type { Subscription } from "../../lib/destinations/schemas.ts";
 import { useActions } from "../parts/actions.tsx";
 import { Input, Ticks } from "./inputs.tsx";
@@ -128,6 +128,14 @@ export function SubscriptionForm({ edited, save, onCancel }: FormProps): VNode {
           fault={faults.labels}
         />
         <Input
+          name="minRunSeconds"
+          label="Shortest typed turn, in seconds"
+          help="A turn that a person typed, and that ends well sooner than this, is not sent"
+          example={String(minRunSecondsOf(kind))}
+          initial={String(initial?.minRunSeconds ?? "")}
+          fault={faults.minRunSeconds}
+        />
+        <Input
           name="delaySeconds"
           label="Delay, in seconds"
           help="Holds waits, stalls and errors this long, and drops those that clear meanwhile"
@@ -153,6 +161,16 @@ function DestinationInput(props: { name: string; field: Field; edited?: Subscrip
   const { name, field, edited, fault } = props;
   const isKept = Boolean(edited && field.secret);
   const stored = (edited as Record<string, unknown> | undefined)?.[name];
+  if (field.type === "switch") {
+    return (
+      <div>
+        <label>
+          <input type="checkbox" name={name} value="true" defaultChecked={stored === true} /> {field.label}
+        </label>
+        <p class="hint">{field.help}</p>
+      </div>
+    );
+  }
   return (
     <div>
       <Input

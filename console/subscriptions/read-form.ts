@@ -3,7 +3,7 @@ import { readField } from "../../lib/destinations/field.ts";
 import type { Kind } from "../../lib/destinations/kind.ts";
 import { labelOf } from "../runs/query.ts";
 
-const MAX_DELAY_SECONDS = 86_400;
+const MAX_SECONDS = 86_400;
 
 /** What is wrong, by the name of the field. */
 export type Faults = Record<string, string | undefined>;
@@ -17,15 +17,18 @@ export function sentenceOf(fault: string): string {
   return words.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase()).replace(/(?<![.…])$/, ".");
 }
 
+const readSeconds = (text: string): Reading =>
+  /^\d*$/.test(text) && Number(text) <= MAX_SECONDS
+    ? { value: text ? Number(text) : null }
+    : { error: `This should be a whole number of seconds, up to ${MAX_SECONDS.toLocaleString("en")}.` };
+
 /** Null puts each back to its default. */
 const SETTINGS: Record<string, (text: string) => Reading> = {
   description: (text) => ({ value: text || null }),
   instanceId: (text) =>
     !text || isResourceId(text) ? { value: text || null } : { error: "Use only letters, digits and . _ : -" },
-  delaySeconds: (text) =>
-    /^\d*$/.test(text) && Number(text) <= MAX_DELAY_SECONDS
-      ? { value: Number(text) }
-      : { error: `This should be a whole number of seconds, up to ${MAX_DELAY_SECONDS.toLocaleString("en")}.` },
+  minRunSeconds: readSeconds,
+  delaySeconds: readSeconds,
   labels(text) {
     const lines = text.split("\n").filter((line) => line.trim());
     const unread = lines.find((line) => !labelOf(line));

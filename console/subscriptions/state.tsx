@@ -17,14 +17,15 @@ const DISABLED_BECAUSE: Record<DisabledReason, string> = {
 };
 
 export function Facts({ subscription }: { subscription: Subscription }): VNode {
-  const { types, statuses, instanceId, labels, failingSince, headerNames, delaySeconds } = subscription;
+  const { types, statuses, instanceId, labels, failingSince, headerNames, minRunSeconds, delaySeconds } = subscription;
   const kind = kindNamed(subscription.kind);
   return (
     <dl class="facts">
       <Fact name="Destination">{kind.label}</Fact>
       {Object.entries(kind.fields).map(([name, { label, type, secret, optional }]) => {
         const value = type === "headers" ? headerNames : (subscription as Record<string, unknown>)[name];
-        const shown = [value ?? []].flat().join(", ") || (secret && !optional && "Secret");
+        const words = type === "switch" ? (value ? "Yes" : "No") : value;
+        const shown = [words ?? []].flat().join(", ") || (secret && !optional && "Secret");
         return (
           shown && (
             <Fact key={name} name={label}>
@@ -41,6 +42,7 @@ export function Facts({ subscription }: { subscription: Subscription }): VNode {
           <LabelList labels={labels} />
         </Fact>
       )}
+      {minRunSeconds > 0 && <Fact name="Shortest typed turn">{duration(minRunSeconds * 1_000)}</Fact>}
       {delaySeconds > 0 && <Fact name="Delay">{duration(delaySeconds * 1_000)}</Fact>}
       {!hasMissed(subscription) && <Fact name="Missed">Nothing</Fact>}
       {failingSince && (

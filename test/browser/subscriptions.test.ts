@@ -61,6 +61,20 @@ it("adds a subscription, keeps its secret in reach, tests it, shows a failed att
   await page.getByText("No subscriptions yet").waitFor();
 });
 
+it("sets the shortest typed turn, and switches comments on pull requests", async () => {
+  const api = await newTenant(stack);
+  const fields = { kind: "github", apiUrl: stack.url, token: "t", repos: ["acme/app"] };
+  const { id } = await api.ok("POST", "/v1/subscriptions", fields);
+  const page = await open(api, { id });
+  for (const pullRequests of [true, false]) {
+    await press(page, "Edit");
+    await page.getByLabel("Comment on pull requests").setChecked(pullRequests);
+    await page.getByLabel("Shortest typed turn").fill("30");
+    await press(page, "Save");
+    await eventually(() => api.ok("GET", `/v1/subscriptions/${id}`)).toMatchObject({ pullRequests, minRunSeconds: 30 });
+  }
+});
+
 it("offers every field of every kind, and says what is wrong at the field", async () => {
   const page = await visit("#/subscriptions", { key: (await newTenant(stack)).key });
   const faultAt = (name) => page.locator(`[name=${name}][aria-invalid=true] + p`).innerText();
