@@ -1,7 +1,8 @@
+import { hasTestName, isRunnerConfig, isTestFile } from "../../lib/contract/test-files.ts";
 import { plural } from "../../lib/contract/words.ts";
 import type { TreeDiff } from "../git/observer.ts";
+import { activeRustTests, runnerSectionsOf } from "./embedded-tests.ts";
 import { Reach } from "./reach.ts";
-import { activeRustTests, hasTestName, isRunnerConfig, isTestFile, runnerSectionsOf } from "./test-files.ts";
 
 type File = TreeDiff["files"][number];
 

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { createClient } from "../../lib/client/client.ts";
-import { fitChanges } from "../../lib/contract/changes.ts";
+import { fitChanges } from "../../lib/contract/fit-changes.ts";
 import { actionsLabels } from "../../recorder/report/actions.ts";
 import { chooseRun } from "../../recorder/report/choose-run.ts";
 import { markdownReport } from "../../recorder/report/markdown.ts";

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { fitChanges } from "../../lib/contract/changes.ts";
+import { fitChanges } from "../../lib/contract/fit-changes.ts";
 import { TreeObserver } from "../../recorder/git/observer.ts";
 import { Receipts } from "../../recorder/git/receipts.ts";
 import { folderAt, testRepository } from "../support/repository.ts";

@@ -1,7 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { isTestFile } from "../../../lib/contract/test-files.ts";
 import { judgeVerify } from "../../../recorder/verify/judge.ts";
 import { testChangesOf } from "../../../recorder/verify/test-changes.ts";
-import { isTestFile } from "../../../recorder/verify/test-files.ts";
 
 const PASSED = { type: "exited", code: 0, signal: null } as const;
 const manifest = (scripts: object = {}, more = {}) =>
