@@ -1,3 +1,4 @@
+import type { ChangedFile } from "../contract/changes.ts";
 import type { InputEvent } from "../contract/events.ts";
 import type { RunStatus } from "../contract/terms.ts";
 import type { Tokens } from "../contract/usage.ts";
@@ -7,6 +8,8 @@ import type { Meter } from "./spend/meter.ts";
 export type AgentEvent = InputEvent & {
   /** On a `run_start`: the id that the run has in a copy of the recording that stops within its header. */
   headerRunId?: string;
+  /** On an edit's `tool_call`: what the agent recorded of each file. Make it with `localFiles`. */
+  files?: ChangedFile[];
 };
 
 export type ToolEvent = Extract<AgentEvent, { type: "tool_start" | "tool_call" }>;

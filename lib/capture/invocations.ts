@@ -54,7 +54,7 @@ function invocation(format: StreamFormat, totals: Map<unknown, Tokens>, labels: 
     const prompt = preamble.find((event) => event.type === "command");
     const objective = prompt && "content" in prompt ? prompt.content : undefined;
     return [
-      { type: "run_start", runId, headerRunId, objective, labels: { ...labels(), ...repoLabels(cwd, { at }) } },
+      { type: "run_start", runId, headerRunId, objective, cwd, labels: { ...labels(), ...repoLabels(cwd, { at }) } },
       ...emit(preamble, true),
     ];
   }

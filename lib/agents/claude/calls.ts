@@ -23,7 +23,7 @@ export class Calls {
   read(record: Json, isInlineSubagent = false): void {
     const parentCallId = isInlineSubagent ? this.#parentOf(record) : undefined;
     for (const event of toolEvents(record)) {
-      if (event.type === "tool_start") this.#start({ ...event, parentCallId });
+      if (event.type === "tool_start") this.#start({ ...event, parentCallId, cwd: this.#folderFor(event, record) });
       else this.#result({ ...event, parentCallId }, object(record.toolUseResult));
     }
   }
@@ -35,6 +35,12 @@ export class Calls {
     this.#open.clear();
     this.#parents.clear();
     this.background.clear();
+  }
+
+  /** The shell keeps its folder between calls, so the record's is out of date if an earlier command has yet to run. */
+  #folderFor({ kind }: ToolEvent, record: Json): string | undefined {
+    const isBehindShell = [...this.#open.values()].some((open) => open.kind === "shell");
+    return kind === "shell" && !isBehindShell ? text(record.cwd) : undefined;
   }
 
   #start(event: Extract<ToolEvent, { type: "tool_start" }>): void {

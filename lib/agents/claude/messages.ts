@@ -6,6 +6,7 @@ import { classifyError } from "../../contract/error-class.ts";
 import type { ErrorClass } from "../../contract/terms.ts";
 import type { Tokens } from "../../contract/usage.ts";
 import { isHookStop, isLocalEcho } from "./prompts.ts";
+import { describeClaudeCall, editedFiles, wasDenied } from "./tools.ts";
 
 const ERROR_CLASSES = new Map<unknown, ErrorClass>([
   ["authentication_failed", "auth"],
@@ -27,6 +28,9 @@ export function claudeError(message: string, code: unknown): Extract<AgentEvent,
   return { type: "engine_error", message, class: fromMessage === "unknown" ? ERROR_CLASSES.get(code) : fromMessage };
 }
 
+/** The values of `entrypoint` for Claude Code's own interfaces. `-p` and the SDKs have others. */
+export const INTERACTIVE_ENTRYPOINTS = new Set<unknown>(["cli", "claude-vscode", "claude-desktop"]);
+
 export const isInterrupt = (said: string): boolean => said.startsWith("[Request interrupted by user");
 
 export const isMessage = (record: Json): boolean => record.type === "user" || record.type === "assistant";
@@ -35,7 +39,7 @@ export const isMessage = (record: Json): boolean => record.type === "user" || re
 export function isPrompt(record: Json): boolean {
   if (record.type !== "user" || record.isMeta === true || record.isCompactSummary === true) return false;
   const said = spokenText(object(record.message));
-  return !isInterrupt(said) && !isLocalEcho(said) && !isHookStop(said) && toolEvents(record).length === 0;
+  return !isInterrupt(said) && !isLocalEcho(said) && !isHookStop(said) && !hasToolEvents(record);
 }
 
 /** Whether a reply asks for a tool that Claude Code must run. The API runs its own within the reply. */
@@ -65,6 +69,9 @@ export function claudeTokens(value: unknown): Tokens {
 /** A hook has put a call off, and the process exits until someone answers it. */
 export const DEFERRED: RunEnding = { status: "cancelled", detail: "Stopped at a call that awaits an answer" };
 
+export const hasToolEvents = (record: Json): boolean =>
+  objects(object(record.message).content).some(({ type }) => /tool_(?:use|result)$/.test(text(type) ?? ""));
+
 /** The calls and results in a stream or transcript record. Those that the API itself runs have types of their own. */
 export function toolEvents(record: Json): ToolEvent[] {
   const parentCallId = text(record.parent_tool_use_id);
@@ -74,11 +81,16 @@ export function toolEvents(record: Json): ToolEvent[] {
     const callId = text(isCall ? block.id : block.tool_use_id);
     if (!callId) return [];
     if (isCall) {
-      return [{ type: "tool_start", callId, parentCallId, tool: text(block.name) ?? "unknown", args: block.input }];
+      const [tool, args] = [text(block.name), block.input];
+      return [
+        { type: "tool_start", callId, parentCallId, tool: tool ?? "unknown", args, ...describeClaudeCall(tool, args) },
+      ];
     }
     if (!type.endsWith("tool_result")) return [];
     const outcome = object(block.content);
     const failed = block.is_error === true || text(outcome.type)?.endsWith("_error") || outcome.return_code;
-    return [{ type: "tool_call", callId, parentCallId, ok: !failed, result: contentText(block.content) }];
+    const result = contentText(block.content);
+    const more = failed ? { denied: wasDenied(record, callId, result) || undefined } : { files: editedFiles(record) };
+    return [{ type: "tool_call", callId, parentCallId, ok: !failed, result, ...more }];
   });
 }

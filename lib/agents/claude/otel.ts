@@ -11,18 +11,22 @@ import {
   unredacted,
 } from "../../capture/otlp/telemetry.ts";
 import { tokensBesideCache } from "../../capture/spend/tokens.ts";
+import { INTERACTIVE_ENTRYPOINTS } from "./messages.ts";
+import { describeClaudeCall } from "./tools.ts";
 
 const PREFIX = "claude_code.";
 
-const call = (from: Json): CallFact => ({
-  kind: "call",
-  callId: text(from.tool_use_id) ?? text(from["gen_ai.tool.call.id"]),
-  tool: text(from.tool_name) ?? text(from["gen_ai.tool.name"]),
-  args: from.tool_input ?? from.tool_parameters ?? (text(from.full_command) && { command: from.full_command }),
-});
+function call(from: Json): CallFact {
+  const tool = text(from.tool_name) ?? text(from["gen_ai.tool.name"]);
+  const args = from.tool_input ?? from.tool_parameters ?? (text(from.full_command) && { command: from.full_command });
+  const callId = text(from.tool_use_id) ?? text(from["gen_ai.tool.call.id"]);
+  return { kind: "call", callId, tool, args, details: describeClaudeCall(tool, args) };
+}
 
 const refusal = (from: Json): Fact[] =>
-  from.decision === "reject" ? [{ ...call(from), end: { ok: false, result: "Permission was denied" } }] : [];
+  from.decision === "reject"
+    ? [{ ...call(from), end: { ok: false, denied: true, result: "Permission was denied" } }]
+    : [];
 
 function usage(from: Json): Fact {
   const tokens = tokensBesideCache({
@@ -38,10 +42,12 @@ function usage(from: Json): Fact {
 const isMain = (from: Json): boolean =>
   !from.agent_id && /^(sdk|repl_main_thread)/.test(text(from.query_source ?? from.query_source_safe) ?? "sdk");
 
+const isTyped = (from: Json): boolean => INTERACTIVE_ENTRYPOINTS.has(from["app.entrypoint"]);
+
 function logFacts(name: string, from: Json, isTraced: boolean): Fact[] {
   switch (name) {
     case "user_prompt":
-      return [{ kind: "prompt", text: unredacted(from.prompt), isEndless: !isTraced }];
+      return [{ kind: "prompt", text: unredacted(from.prompt), interactive: isTyped(from), isEndless: !isTraced }];
     case "tool_decision":
       // Without an id, a start could not be matched with its result.
       return from.decision === "reject" || !from.tool_use_id ? refusal(from) : [call(from)];
@@ -73,7 +79,10 @@ function spanFacts(span: Span): [Fact[], Fact[]] {
   switch (span.name.slice(PREFIX.length)) {
     case "interaction":
       // Its status is unset after an interrupt too, so only the model's last reply shows a success.
-      return [[{ kind: "prompt", text: unredacted(from.user_prompt) }], [{ kind: "over", error }]];
+      return [
+        [{ kind: "prompt", text: unredacted(from.user_prompt), interactive: isTyped(from) }],
+        [{ kind: "over", error }],
+      ];
     case "llm_request":
       return [isMain(from) ? [{ kind: "step", state: "working" }] : [], requestFacts(span)];
     case "tool":

@@ -4,7 +4,7 @@ import type { SessionReader, SessionRef } from "../../capture/sessions/store.ts"
 import type { TurnLog } from "../../capture/sessions/turn-log.ts";
 import type { ModelTotal } from "../../capture/spend/meter.ts";
 import { copiedCount, ownSession } from "./copies.ts";
-import { isMessage } from "./messages.ts";
+import { INTERACTIVE_ENTRYPOINTS, isMessage } from "./messages.ts";
 import { repliesOfOrigins } from "./origin.ts";
 import { inheritedFinder } from "./parent.ts";
 import { Repeats } from "./repeats.ts";
@@ -41,6 +41,7 @@ export function claudeSession(log: TurnLog, ref: SessionRef | undefined): Sessio
     const agentId = isSubagentFile ? text(record.agentId) : undefined;
     if (sessionId) log.about.sessionId ??= agentId ? `${sessionId}.agent-${agentId}` : sessionId;
     log.about.cwd = text(record.cwd) ?? log.about.cwd;
+    if (record.entrypoint) log.about.interactive = INTERACTIVE_ENTRYPOINTS.has(record.entrypoint);
     log.about.branch = text(record.gitBranch) ?? log.about.branch;
   }
 

@@ -5,7 +5,7 @@ import type { TurnLog } from "../../capture/sessions/turn-log.ts";
 import { digest } from "../../contract/digest.ts";
 import { classifyError } from "../../contract/error-class.ts";
 import { Calls } from "./calls.ts";
-import { awaitsResult, claudeError, DEFERRED, isInterrupt, replyId, toolEvents } from "./messages.ts";
+import { awaitsResult, claudeError, DEFERRED, hasToolEvents, isInterrupt, replyId } from "./messages.ts";
 import { finishedTasks, isHookStop, isLocalEcho, isWakeUp, slashCommand } from "./prompts.ts";
 
 const BACKGROUND_PENDING: RunEnding = { ...CUT_OFF, detail: "The recording stops while background work is pending" };
@@ -85,8 +85,7 @@ export class ClaudeTurns {
   #user(record: Json): void {
     const { log } = this;
     const said = spokenText(object(record.message));
-    const hasResults = toolEvents(record).length > 0;
-    if (hasResults || isInterrupt(said)) {
+    if (hasToolEvents(record) || isInterrupt(said)) {
       this.#work(record, false);
       this.calls.read(record);
       if (!log.isOpen) return;
@@ -126,7 +125,7 @@ export class ClaudeTurns {
     this.#work(record, !reply || reply !== this.#lastReply);
     this.#lastReply = reply;
     this.#answer = undefined;
-    if (record.isApiErrorMessage === true) this.#fail(said || (text(record.error) ?? "API error"), record.error);
+    if (record.isApiErrorMessage === true) this.#fail(said || (text(record.error) ?? "API error"), record);
     else this.#reply(record, said, message.stop_reason);
   }
 
@@ -146,8 +145,9 @@ export class ClaudeTurns {
     if (this.calls.background.size > 0) this.#pause();
   }
 
-  #fail(message: string, code: unknown): void {
-    const error = claudeError(message, code);
+  #fail(message: string, record: Json): void {
+    const { resetsAt } = object(record.quotaLimits ?? object(record.apiErrorParams).rate_limit_info);
+    const error = { ...claudeError(message, record.error), resetsAt: time(resetsAt) };
     const verdict: RunEnding = { status: "failed", detail: message };
     // A full context may be compacted, and the turn then goes on.
     if (classifyError(message) === "context_overflow") this.log.guess(verdict, error);

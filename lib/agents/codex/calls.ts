@@ -3,8 +3,8 @@ import { type Json, object, parseJson, serialise, text } from "../../capture/jso
 import type { TurnLog } from "../../capture/sessions/turn-log.ts";
 import { digest } from "../../contract/digest.ts";
 import { type Outcome, readOutput, succeeded, type Work, workIn } from "./items.ts";
+import { describeCodexCall, SCRIPT_TOOL } from "./tools.ts";
 
-const SCRIPT_TOOL = "exec";
 /** How a script prints what `exec_command` gave it. */
 const PRINTED_EXIT = /"exit_code":\s*(-?\d+)/g;
 
@@ -72,7 +72,9 @@ export class Calls {
     }
     const work = workIn(item);
     if (!work || this.#settled.has(work.id)) return;
-    if (this.#open.has(work.id)) this.#settle(work.id, { ok: work.ok, result: work.result });
+    // The start has the tool and the arguments as the model gave them.
+    const { id: _id, hint: _hint, tool: _tool, args: _args, ...outcome } = work;
+    if (this.#open.has(work.id)) this.#settle(work.id, outcome);
     else this.#ranInCell(work);
   }
 
@@ -88,14 +90,15 @@ export class Calls {
   #start(callId: string, tool: string, args: unknown): void {
     this.#settled.delete(callId);
     this.#open.set(callId, { callId, script: tool === SCRIPT_TOOL ? text(args) : undefined, hasReceipt: false });
-    this.log.add({ type: "tool_start", callId, tool, args });
+    this.log.add({ type: "tool_start", callId, tool, args, ...describeCodexCall(tool, args, this.log.about.cwd) });
   }
 
   /** The provider runs these itself, so one record is the whole call. */
   #hosted(item: Json, type: string): void {
     const callId = text(item.id) ?? digest([this.log.at, serialise(item)]);
     const args = item.action ?? item.arguments ?? item.revised_prompt;
-    this.log.add({ type: "tool_call", callId, tool: type.replace(/_call$/, ""), args, ok: succeeded(item) });
+    const tool = type.replace(/_call$/, "");
+    this.log.add({ type: "tool_call", callId, tool, args, ...describeCodexCall(tool, args), ok: succeeded(item) });
   }
 
   #settle(callId: string, receipt: Receipt): void {

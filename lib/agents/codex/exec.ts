@@ -7,6 +7,7 @@ import { NO_TOKENS, sizeOf, tokensSince } from "../../capture/spend/tokens.ts";
 import type { Tokens } from "../../contract/usage.ts";
 import { codexErrorText } from "./error.ts";
 import { succeeded } from "./items.ts";
+import { describeChanges, describeCodexCall } from "./tools.ts";
 import { codexTokens } from "./usage.ts";
 
 const unknownType = unlessAmong(
@@ -77,9 +78,14 @@ function create(meter: Meter, totals: Map<unknown, Tokens>): StreamAdapter {
     const call = describeCall(item);
     const id = text(item.id);
     if (call && id) {
-      const shared = { callId: threads > 1 ? `${id}.${threads}` : id, tool: call.tool, args: call.args };
+      const { tool, args } = call;
+      const details = item.type === "file_change" ? describeChanges(item.changes) : describeCodexCall(tool, args);
+      const shared = { callId: threads > 1 ? `${id}.${threads}` : id, tool, args, ...details };
       if (!completed) return [{ type: "tool_start", ...shared }];
-      return [{ type: "tool_call", ...shared, ok: succeeded(item), result: contentText(call.result) }];
+      // A command that failed with no exit code and no output was refused, and never started.
+      const isRefused = item.status === "failed" && item.exit_code === null && item.aggregated_output === "";
+      const denied = item.status === "declined" || isRefused || undefined;
+      return [{ type: "tool_call", ...shared, ok: succeeded(item), denied, result: contentText(call.result) }];
     }
     if (!completed) return [];
     if (item.type === "error") return notice(item);

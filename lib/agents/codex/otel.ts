@@ -10,6 +10,8 @@ import {
   unredacted,
 } from "../../capture/otlp/telemetry.ts";
 import { tokensWithCache } from "../../capture/spend/tokens.ts";
+import { readOutput } from "./items.ts";
+import { describeCodexCall, isInteractive, SCRIPT_TOOL } from "./tools.ts";
 
 /** Its spans have no mark of their own, so they are known by the name that each of its front ends gives itself. */
 const SERVICES = /^codex[_-](exec|cli|tui|vscode|sdk|mcp|app|desktop)/i;
@@ -28,7 +30,8 @@ const call = (from: Json, tool = text(from.tool_name)): CallFact => ({
   kind: "call",
   callId: text(from.call_id),
   tool,
-  isWrapper: tool === "exec",
+  details: describeCodexCall(tool, from.arguments),
+  isWrapper: tool === SCRIPT_TOOL,
 });
 
 function requestFacts(from: Json): Fact[] {
@@ -39,13 +42,25 @@ function requestFacts(from: Json): Fact[] {
 function logFacts(name: string, from: Json, isTraced: boolean): Fact[] {
   switch (name) {
     case "codex.user_prompt":
-      return [{ kind: "prompt", text: unredacted(from.prompt), isEndless: !isTraced }];
+      return [
+        {
+          kind: "prompt",
+          text: unredacted(from.prompt),
+          interactive: isInteractive(from.originator),
+          isEndless: !isTraced,
+        },
+      ];
     case "codex.api_request":
       return requestFacts(from);
     case "codex.tool_decision":
       return [call(from)];
     case "codex.tool_result": {
-      const end = { ok: verdictOf(from), result: from.output, durationMs: count(from.duration_ms) };
+      const end = {
+        ok: verdictOf(from),
+        denied: readOutput(from.output).denied,
+        result: from.output,
+        durationMs: count(from.duration_ms),
+      };
       return [{ ...call(from), args: from.arguments, end }];
     }
     case "codex.sse_event": {

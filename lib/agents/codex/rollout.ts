@@ -4,9 +4,11 @@ import { type Json, object, objects, serialise, text, time } from "../../capture
 import type { SessionReader, SessionRef } from "../../capture/sessions/store.ts";
 import type { TurnLog } from "../../capture/sessions/turn-log.ts";
 import { digest } from "../../contract/digest.ts";
+import { classifyError } from "../../contract/error-class.ts";
 import { Calls } from "./calls.ts";
-import { codexErrorText } from "./error.ts";
+import { codexErrorText, fullWindowsResetAt } from "./error.ts";
 import { copyFinder } from "./threads.ts";
+import { isInteractive } from "./tools.ts";
 import { requestFinder } from "./usage.ts";
 
 const CALL_ITEM = /_(?:call|output)$/;
@@ -36,6 +38,7 @@ export function codexRollout(log: TurnLog, ref: SessionRef | undefined): Session
   const requestIn = requestFinder();
   let isCopy: ((record: Json) => boolean) | undefined;
   let provider: string | undefined;
+  let resetsAt: number | undefined;
   let marksTurns = false;
   /** An error that older versions record apart from the end of its turn. */
   let lastError: unknown;
@@ -44,7 +47,11 @@ export function codexRollout(log: TurnLog, ref: SessionRef | undefined): Session
 
   function header(meta: Json): void {
     const git = object(meta.git);
-    const about = { sessionId: text(meta.id), cwd: text(meta.cwd) };
+    const about = {
+      sessionId: text(meta.id),
+      cwd: text(meta.cwd),
+      interactive: isInteractive(meta.originator) && meta.source !== "exec",
+    };
     Object.assign(log.about, { ...about, remote: text(git.repository_url), branch: text(git.branch) });
     isCopy = copyFinder(meta, ref?.path);
   }
@@ -53,6 +60,7 @@ export function codexRollout(log: TurnLog, ref: SessionRef | undefined): Session
     calls.flush();
     lastError = undefined;
     ranUserShell = false;
+    resetsAt = undefined;
     const runId = text(turnId) ?? digest([log.runId ?? "", serialise(record)]);
     log.open(runId);
   }
@@ -64,7 +72,11 @@ export function codexRollout(log: TurnLog, ref: SessionRef | undefined): Session
     const error = payload.error ?? (answer ? undefined : lastError);
     const message = codexErrorText(error);
     if (payload.type === "turn_aborted") log.finish(INTERRUPTED);
-    else if (error) log.finish({ status: "failed", detail: message }, { type: "engine_error", message });
+    else if (error)
+      log.finish(
+        { status: "failed", detail: message },
+        { type: "engine_error", message, resetsAt: classifyError(message) === "usage_limit" ? resetsAt : undefined },
+      );
     else log.finish({ status: "succeeded", detail: answer });
   }
 
@@ -100,6 +112,8 @@ export function codexRollout(log: TurnLog, ref: SessionRef | undefined): Session
       }
       ranUserShell ||= isUserShell(payload);
       const request = requestIn(record, log.about.sessionId);
+      if (record.type === "turn_context") log.about.cwd = text(payload.cwd) ?? log.about.cwd;
+      if (payload.rate_limits) resetsAt = fullWindowsResetAt(object(payload.rate_limits));
       if (isCopy?.(record)) log.copied++;
       else if (request) log.spend({ ...request, provider });
       else if (record.type === "event_msg") event(record, payload);

@@ -2,6 +2,7 @@ import { type Json, object, objects, parseJson, text } from "../../capture/json.
 import type { Span } from "../../capture/otlp/spans.ts";
 import { type AgentTelemetry, count, durationOf, type Fact, flag } from "../../capture/otlp/telemetry.ts";
 import { tokensWithCache } from "../../capture/spend/tokens.ts";
+import { describeGeminiCall, isRefusal } from "./tools.ts";
 
 const isMain = ({ role = "main" }: Json): boolean => role === "main";
 
@@ -31,13 +32,20 @@ function errorText(value: unknown): string | undefined {
 function logFacts(name: string, from: Json): Fact[] {
   switch (name) {
     case "gemini_cli.user_prompt":
-      return [{ kind: "prompt", text: text(from.prompt) }];
+      return [{ kind: "prompt", text: text(from.prompt), interactive: flag(from.interactive) === true }];
     case "gemini_cli.tool_call": {
       // A command that failed is a `success`.
       const { exitCode, isError } = object(parseJson(text(from.metadata) ?? ""));
       const result = text(from.error) ?? (exitCode ? `Exit code: ${exitCode}` : undefined);
-      const end = { ok: exitCode || isError ? false : flag(from.success), result, durationMs: count(from.duration_ms) };
-      return [{ kind: "call", callId: undefined, tool: text(from.function_name), args: from.function_args, end }];
+      const denied = from.decision === "reject" || isRefusal(text(from.error));
+      const [tool, args] = [text(from.function_name), from.function_args];
+      const end = {
+        ok: exitCode || isError ? false : flag(from.success),
+        denied,
+        result,
+        durationMs: count(from.duration_ms),
+      };
+      return [{ kind: "call", callId: undefined, tool, args, details: describeGeminiCall(tool, args), end }];
     }
     case "gemini_cli.api_response": {
       const sum = (...counts: unknown[]): number =>
@@ -65,7 +73,7 @@ function spanFacts(span: Span): Fact[] {
   if (span.name !== "tool_call") return [];
   const end = { ok: error ? false : null, result: error, durationMs: durationOf(span) };
   const [callId, tool] = [text(from["gen_ai.tool.call_id"]), text(from["gen_ai.tool.name"])];
-  return [{ kind: "call", callId, tool, end, isFallback: true }];
+  return [{ kind: "call", callId, tool, details: describeGeminiCall(tool, undefined), end, isFallback: true }];
 }
 
 export const geminiTelemetry: AgentTelemetry = {

@@ -5,6 +5,7 @@ import type { SessionReader } from "../../capture/sessions/store.ts";
 import type { TurnLog } from "../../capture/sessions/turn-log.ts";
 import { tokenCount, tokensWithCache } from "../../capture/spend/tokens.ts";
 import { commandFailed, SHELL_TOOL, unwrapped } from "./shell.ts";
+import { describeGeminiCall, isRefusal } from "./tools.ts";
 
 /** Older versions write a call only once it is over. One that writes them at once does so well within this. */
 const CALLS_FOLLOW_MS = 5_000;
@@ -20,7 +21,7 @@ const TAKEN_BACK = "Gemini CLI took the prompt back unanswered, as it does when 
 const isFiller = ({ model, tokens, toolCalls }: Json, said: string): boolean =>
   !model && !tokens && objects(toolCalls).length === 0 && said.startsWith("[") && said.endsWith("]");
 
-function resultOf(call: Json): { ok: boolean; result: string } {
+function resultOf(call: Json): { ok: boolean; denied?: boolean; result: string } {
   const responses = objects(call.result).map((part) => object(object(part.functionResponse).response));
   const said = responses.map((response) => unwrapped(contentText(response.output ?? response.error))).join("\n");
   const shown = text(call.resultDisplay);
@@ -30,7 +31,11 @@ function resultOf(call: Json): { ok: boolean; result: string } {
     .flatMap(({ inlineData }) =>
       inlineData ? mediaNote(text(object(inlineData).mimeType) ?? "file", inlineData) : [],
     );
-  return { ok: !failed, result: [said || (shown ?? ""), ...media].join("\n") };
+  return {
+    ok: !failed,
+    denied: call.status === "success" ? undefined : isRefusal(said),
+    result: [said || (shown ?? ""), ...media].join("\n"),
+  };
 }
 
 /** A message is written again each time that it grows, and nothing marks the end of a turn. */
@@ -54,7 +59,13 @@ export function geminiSession(log: TurnLog): SessionReader {
   function call(call: Json, callId: string, messageId: string): void {
     const args = object(call.args);
     if (isNew(`start ${messageId} ${callId}`)) {
-      log.add({ type: "tool_start", callId, tool: text(call.name) ?? "unknown", args: call.args });
+      log.add({
+        type: "tool_start",
+        callId,
+        tool: text(call.name) ?? "unknown",
+        args: call.args,
+        ...describeGeminiCall(text(call.name), call.args, log.about.cwd),
+      });
       if (args.agent_name) log.launch({ callId, prompt: text(args.prompt) });
     }
     if (!FINISHED.has(call.status)) log.about.settlesMs = CALLS_FOLLOW_MS;

@@ -5,6 +5,7 @@ import { unlessAmong } from "../../capture/record-types.ts";
 import type { Meter } from "../../capture/spend/meter.ts";
 import { tokenCount, tokensWithCache } from "../../capture/spend/tokens.ts";
 import { SHELL_TOOL, streamedVerdict } from "./shell.ts";
+import { describeGeminiCall, isRefusal } from "./tools.ts";
 
 const unknownType = unlessAmong("init message tool_use tool_result error result");
 
@@ -41,11 +42,12 @@ function create(meter: Meter): StreamAdapter {
   function call(record: Json, callId: string): AgentEvent {
     if (record.type === "tool_use") {
       if (record.tool_name === SHELL_TOOL) commands.add(callId);
-      return { type: "tool_start", callId, tool: text(record.tool_name) ?? "unknown", args: record.parameters };
+      const [tool, args] = [text(record.tool_name), record.parameters];
+      return { type: "tool_start", callId, tool: tool ?? "unknown", args, ...describeGeminiCall(tool, args) };
     }
     const result = contentText(record.output ?? object(record.error).message);
     const ok = record.status === "success" && (commands.delete(callId) ? streamedVerdict(result) : true);
-    return { type: "tool_call", callId, ok, result };
+    return { type: "tool_call", callId, ok, denied: isRefusal(text(object(record.error).message)), result };
   }
 
   function result(record: Json): AgentEvent[] {

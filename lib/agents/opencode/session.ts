@@ -41,7 +41,7 @@ export function opencodeSession(log: TurnLog): SessionReader {
       log.add({ type: "chat_assistant", content: said, at: time(object(part.time).end) });
     }
     const id = text(metadataOf(part).sessionId ?? metadataOf(part).sessionID);
-    for (const event of part.type === "tool" ? toolEvents(part) : []) {
+    for (const event of part.type === "tool" ? toolEvents(part, log.about.cwd) : []) {
       log.at = time(event.at) ?? log.at;
       if (isNew(`${text(part.id)} ${event.type} ${event.callId}`)) log.add(event);
       if (id && isNew(`launch ${id}`)) log.launch({ callId: event.callId, id });

@@ -1,6 +1,13 @@
 import { amount, type Json, object, text } from "../../capture/json.ts";
 import type { ModelRequest } from "../../capture/spend/prices.ts";
 import { tokenCount, tokensBesideCache } from "../../capture/spend/tokens.ts";
+import { describeCalls } from "../../capture/tools.ts";
+
+export const describePiCall = describeCalls({
+  shell: "bash powershell",
+  edit: "edit write",
+  read: "read grep find ls",
+});
 
 /** A stream and a saved session begin alike. */
 export const isHeader = (record: Json): boolean => record.type === "session" && "id" in record && "cwd" in record;

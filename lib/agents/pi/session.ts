@@ -8,7 +8,7 @@ import type { SessionReader, SessionStore } from "../../capture/sessions/store.t
 import type { TurnLog } from "../../capture/sessions/turn-log.ts";
 import { digest } from "../../contract/digest.ts";
 import { classifyError } from "../../contract/error-class.ts";
-import { errorIn, isHeader, requestIn } from "./messages.ts";
+import { describePiCall, errorIn, isHeader, requestIn } from "./messages.ts";
 
 /** Pi tries again after a provider's passing fault, and compacts a full context. It gives up on a refusal. */
 const isFinal = (error: string): boolean =>
@@ -64,7 +64,15 @@ function create(log: TurnLog): SessionReader {
     const calls = wasCut ? [] : objects(message.content).filter(({ type }) => type === "toolCall");
     for (const call of calls) {
       const callId = text(call.id);
-      if (callId) log.add({ type: "tool_start", callId, tool: text(call.name) ?? "unknown", args: call.arguments });
+      const [tool, args] = [text(call.name), call.arguments];
+      if (callId)
+        log.add({
+          type: "tool_start",
+          callId,
+          tool: tool ?? "unknown",
+          args,
+          ...describePiCall(tool, args, log.about.cwd),
+        });
     }
     log.spend({ ...requestIn(message), key: id });
     current = { model: message.model, provider: message.provider };

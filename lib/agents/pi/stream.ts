@@ -9,7 +9,7 @@ import { contentText, spokenText } from "../../capture/content.ts";
 import { addCounts, amount, type Json, numbers, object, text } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
 import type { Meter } from "../../capture/spend/meter.ts";
-import { errorIn, isHeader, requestIn } from "./messages.ts";
+import { describePiCall, errorIn, isHeader, requestIn } from "./messages.ts";
 
 const unknownType = unlessAmong(`
   session agent_start agent_end agent_settled turn_start turn_end message_start message_update message_end queue_update
@@ -30,18 +30,27 @@ export const piStream: StreamFormat = {
   create,
 };
 
-function toolEvent(record: Json): AgentEvent[] {
+function toolEvent(record: Json, folder: string | undefined): AgentEvent[] {
   const callId = text(record.toolCallId);
   const tool = text(record.toolName);
   if (!callId) return [];
   if (record.type === "tool_execution_start")
-    return [{ type: "tool_start", callId, tool: tool ?? "unknown", args: record.args }];
+    return [
+      {
+        type: "tool_start",
+        callId,
+        tool: tool ?? "unknown",
+        args: record.args,
+        ...describePiCall(tool, record.args, folder),
+      },
+    ];
   const result = contentText(object(record.result).content ?? record.result);
   const ok = typeof record.isError === "boolean" ? !record.isError : null;
   return [{ type: "tool_call", callId, tool, ok, result, durationMs: amount(record.durationMs) }];
 }
 
 function create(meter: Meter): StreamAdapter {
+  let folder: string | undefined;
   let requests = 0;
   /** The model in use. It writes the summaries too, which do not name it. */
   let current: Json = {};
@@ -85,11 +94,14 @@ function create(meter: Meter): StreamAdapter {
   return {
     read(record) {
       switch (record.type) {
+        case "session":
+          folder = text(record.cwd);
+          return [];
         case "message_end":
           return message(object(record.message));
         case "tool_execution_start":
         case "tool_execution_end":
-          return toolEvent(record);
+          return toolEvent(record, folder);
         case "agent_start":
         case "auto_retry_start": {
           const earlier = hasGivenUp && record.type === "agent_start" ? release() : [];

@@ -75,12 +75,12 @@ function matched(turn: Turn, fact: CallFact, key: string): CallFact {
   return { ...fact, callId: same?.callId };
 }
 
-function callEvent({ callId, tool, args, end, isFallback }: CallFact, { at, key }: Heard): InputEvent {
-  const call = { callId: short(callId ?? key), tool: short(tool ?? "unknown"), args };
+function callEvent({ callId, tool, args, details, end, isFallback }: CallFact, { at, key }: Heard): InputEvent {
+  const call = { callId: short(callId ?? key), tool: short(tool ?? "unknown"), args, ...details };
   // A receipt is final, so a call with no verdict stays open for the log that may still come.
   if (!end || (isFallback && end.ok === null)) return { type: "tool_start", ...call };
-  const { ok, result, durationMs = null } = end;
-  return { type: "tool_call", ...call, ok, result, durationMs, startedAt: at - Math.round(durationMs ?? 0) };
+  const { ok, denied, result, durationMs = null } = end;
+  return { type: "tool_call", ...call, ok, denied, result, durationMs, startedAt: at - Math.round(durationMs ?? 0) };
 }
 
 function endEvents({ id, step }: Turn, over: { inferred?: boolean; error?: string }): InputEvent[] {
@@ -156,9 +156,17 @@ export function planConversation(
     if (fact.kind === "over" && !one.turn && turns.length === 0) continue;
     const turn = turnOf(one);
     if (fact.kind === "prompt" || !touched.has(turn)) {
-      const { text: objective, isEndless } = fact.kind === "prompt" ? fact : {};
+      const { text: objective, interactive, isEndless } = fact.kind === "prompt" ? fact : {};
       const stallAfterSeconds = isEndless ? ENDLESS_STALL_SECONDS : undefined;
-      add(turn, at, [{ type: "run_start", objective, stallAfterSeconds, labels: sessionLabels(agent, sessionId) }]);
+      add(turn, at, [
+        {
+          type: "run_start",
+          objective,
+          interactive: interactive || undefined,
+          stallAfterSeconds,
+          labels: sessionLabels(agent, sessionId),
+        },
+      ]);
     }
     touched.add(turn);
 

@@ -1,5 +1,6 @@
 import type { Tokens } from "../../contract/usage.ts";
 import { text } from "../json.ts";
+import type { CallDetails } from "../tools.ts";
 import type { LogRecord } from "./logs.ts";
 import type { Span, Trace } from "./spans.ts";
 
@@ -9,8 +10,9 @@ export interface CallFact {
   callId: string | undefined;
   tool: string | undefined;
   args?: unknown;
+  details?: CallDetails;
   /** Absent while the call is open. A null `ok` is no verdict. */
-  end?: { ok: boolean | null; result?: unknown; durationMs?: number };
+  end?: { ok: boolean | null; denied?: boolean; result?: unknown; durationMs?: number };
   /** It only runs other calls, and is one itself if it ran none. */
   isWrapper?: boolean;
   /** The agent's logs say more of this call, so this counts only where they are not sent. */
@@ -22,7 +24,7 @@ export type StepState = "working" | "answered" | "failed" | "unknown";
 /** One thing that an agent's telemetry says of a turn. */
 export type Fact =
   /** `isEndless` if nothing that the agent is set to export will mark the turn's end. */
-  | { kind: "prompt"; text?: string; isEndless?: boolean }
+  | { kind: "prompt"; text?: string; interactive?: boolean; isEndless?: boolean }
   | CallFact
   | { kind: "usage"; model: string | undefined; tokens: Tokens; costUsd?: number }
   /** Where the main agent has got to. The last of these says how the turn ended. */

@@ -19,6 +19,8 @@ export type Finding =
 export interface About extends Omit<NotedRepo, "at"> {
   sessionId?: string;
   cwd?: string;
+  /** The prompts are typed in the agent's own interface. */
+  interactive?: boolean;
   /** How soon the agent writes more after an answer that is not its last. */
   settlesMs?: number;
 }
@@ -164,6 +166,8 @@ export class TurnLog {
     if (turn.announced) return;
     turn.announced = true;
     const objective = first?.type === "command" ? first.content : undefined;
-    this.found({ type: "run_start", runId: turn.runId, at: turn.startedAt, objective });
+    const { cwd } = this.about;
+    const interactive = (objective !== undefined && this.about.interactive) || undefined;
+    this.found({ type: "run_start", runId: turn.runId, at: turn.startedAt, objective, cwd, interactive });
   }
 }
