@@ -58,6 +58,8 @@ export interface StreamFormat extends RecordFormat {
   /** The default instance. */
   agent: string;
   sessionOf(record: Json): string | undefined;
+  /** Only an invocation's last record names its session. */
+  namesSessionLast?: boolean;
   /** Whether `record` is the first that a new process prints, given the session so far. */
   begins(record: Json, sessionId: string | undefined): boolean;
   /** `totals` outlasts one invocation, for an agent that counts a session's tokens from its start. */

@@ -8,6 +8,7 @@ import { openStream } from "./open-stream.ts";
 import { repoLabels } from "./repo.ts";
 
 const MAX_PREAMBLE_EVENTS = 100;
+const MAX_HELD_EVENTS = 20_000;
 const SAYS_LITTLE = new Set<unknown>(["system", "usage"]);
 
 /** An agent may number its calls from 0 in each invocation, so the run's id is made part of theirs. */
@@ -24,6 +25,7 @@ export function invocations(agent: string, format: StreamFormat): Adapter {
   return {
     read(record) {
       const ended = current && format.begins(record, sessionId) ? current.end() : undefined;
+      if (ended && format.namesSessionLast) sessionId = undefined;
       if (ended || !current) current = invocation(format, totals, () => sessionLabels(agent, sessionId));
       sessionId = format.sessionOf(record) ?? sessionId;
       return [...(ended ?? []), ...current.read(record)];
@@ -38,39 +40,43 @@ export function invocations(agent: string, format: StreamFormat): Adapter {
  */
 function invocation(format: StreamFormat, totals: Map<unknown, Tokens>, labels: () => Labels): Adapter {
   const stream = openStream(format, totals);
-  const preamble: AgentEvent[] = [];
+  /** What waits for the `run_start`. */
+  const held: AgentEvent[] = [];
   let runId = "";
   let headerRunId: string | undefined;
   let cwd: string | undefined;
   let at: number | undefined;
+  let hasId = false;
   let started = false;
   let recognised = false;
 
-  function emit(events: AgentEvent[], identified: boolean): AgentEvent[] {
+  function emit(events: AgentEvent[], isLast: boolean): AgentEvent[] {
     if (started) return events.map((event) => scopeCall(event, runId));
-    preamble.push(...events);
-    started = identified || preamble.length > MAX_PREAMBLE_EVENTS || events.some(({ type }) => !SAYS_LITTLE.has(type));
+    held.push(...events);
+    hasId ||= held.length > MAX_PREAMBLE_EVENTS || events.some(({ type }) => !SAYS_LITTLE.has(type));
+    const awaitsSession = format.namesSessionLast && !labels().agentSession && held.length < MAX_HELD_EVENTS;
+    started = isLast || (hasId && !awaitsSession);
     if (!started) return [];
-    const prompt = preamble.find((event) => event.type === "command");
+    const prompt = held.find((event) => event.type === "command");
     const objective = prompt && "content" in prompt ? prompt.content : undefined;
-    return [
-      { type: "run_start", runId, headerRunId, objective, cwd, labels: { ...labels(), ...repoLabels(cwd, { at }) } },
-      ...emit(preamble, true),
-    ];
+    const start = { runId, headerRunId, objective, cwd, labels: { ...labels(), ...repoLabels(cwd, { at }) } };
+    return [{ type: "run_start", ...start, at: format.namesSessionLast ? at : undefined }, ...emit(held, isLast)];
   }
 
   return {
     read(record: Json) {
       recognised ||= format.recognises(record);
-      if (!started) runId = digest([runId, serialise(record)]);
+      if (!hasId) runId = digest([runId, serialise(record)]);
       headerRunId ??= runId;
       cwd ??= text(record.cwd);
       at ??= time(record.timestamp);
-      return emit(stream.read(record), recognised && "uuid" in record);
+      // A header whose uuid is only its session's id is the same in each invocation.
+      hasId ||= recognised && "uuid" in record && record.uuid !== format.sessionOf(record);
+      return emit(stream.read(record), false);
     },
     end() {
-      if (!started && !recognised) return [];
-      if (!started) runId = headerRunId ?? runId;
+      if (!hasId && !recognised) return [];
+      if (!hasId) runId = headerRunId ?? runId;
       return emit([...stream.release(), { type: "run_end", ...(stream.verdict() ?? CUT_OFF) }], true);
     },
   };

@@ -175,3 +175,60 @@ export function opencodeDatabase(folder) {
     },
   };
 }
+
+export const copilotEvents = (rows) =>
+  rows.map(([type, data = {}, more], index) => ({ type, data, id: `e${index}`, timestamp: at(index / 10), ...more }));
+
+export const copilotRow = {
+  start: ["session.start", { sessionId: "cp1", copilotVersion: "1", context: { cwd: "/w" } }],
+  prompt: (content, fields = {}) => ["user.message", { content, ...fields }],
+  /** One request to the model, with the rows of the calls that it asks for. */
+  request: (content, ...calls) => [
+    ["assistant.turn_start"],
+    [
+      "session.usage_record",
+      { usage: { model: "m", inputTokens: 100, cacheReadTokens: 40, outputTokens: 10, cost: 1 } },
+    ],
+    ["assistant.message", { content, toolRequests: calls.map(() => ({})) }],
+    ...calls,
+    ["assistant.turn_end"],
+  ],
+  call: (toolCallId, fields = {}) => [
+    "tool.execution_start",
+    { toolCallId, toolName: "bash", arguments: { command: "ls" }, ...fields },
+  ],
+  output: (toolCallId, exitCode, fields = {}) => [
+    "tool.execution_complete",
+    { toolCallId, success: true, shellExecution: { exitCode }, result: { content: "out" }, ...fields },
+  ],
+};
+
+export const qwenRecords = (rows, fields = {}) =>
+  rows.map((row, index) => ({
+    uuid: `q${index}`,
+    parentUuid: null,
+    sessionId: "qw1",
+    timestamp: at(index),
+    cwd: "/w",
+    ...fields,
+    ...row,
+  }));
+
+export const qwenRow = {
+  prompt: (text, fields = {}) => ({ type: "user", message: { parts: [{ text }] }, ...fields }),
+  say: (text) => ({ type: "assistant", message: { parts: [{ text }] }, usageMetadata: { promptTokenCount: 100 } }),
+  call: (id, name = "run_shell_command", args = { command: "ls" }) => ({
+    type: "assistant",
+    message: { parts: [{ functionCall: { id, name, args } }] },
+  }),
+  output: (id, response = { output: "out" }, toolCallResult = {}) => ({
+    type: "tool_result",
+    message: { parts: [{ functionResponse: { id, response } }] },
+    toolCallResult,
+  }),
+  event: (name, fields) => ({
+    type: "system",
+    subtype: "ui_telemetry",
+    systemPayload: { uiEvent: { "event.name": `qwen-code.${name}`, ...fields } },
+  }),
+};

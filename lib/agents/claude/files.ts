@@ -19,6 +19,15 @@ const unknownType = unlessAmong(`
   api-request api-request-route api-request-shape api-request-blob
   ai-title custom-title tag agent-name agent-color agent-setting pr-link worktree-state task-summary`);
 
+const isTranscriptRecord = (record: Json): boolean =>
+  BOOKKEEPING.has(record.type) ||
+  "isSidechain" in record ||
+  "parentUuid" in record ||
+  (isMessage(record) && "sessionId" in record);
+
+/** Another agent chains its records in the same way, around contents of its own. */
+const isImitation = (record: Json): boolean => "parts" in object(record.message) || "systemPayload" in record;
+
 /** The start of a subagent's file never changes, and a session may be asked for its subagents many times a second. */
 const described = new Map<string, Subagent>();
 
@@ -44,11 +53,7 @@ function describe(path: string): Subagent[] {
 /** `~/.claude/projects/<folder>/<session>.jsonl` */
 export const claudeSessions: SessionStore = {
   name: "claude-transcript",
-  recognises: (record) =>
-    BOOKKEEPING.has(record.type) ||
-    "isSidechain" in record ||
-    "parentUuid" in record ||
-    (isMessage(record) && "sessionId" in record),
+  recognises: (record) => isTranscriptRecord(record) && !isImitation(record),
   unknownType: (record) => unknownType(record.type),
   create: claudeSession,
   roots: (env) => [join(claudeFolder(env), "projects")],

@@ -29,13 +29,13 @@ function hasShape(record: Json): boolean {
   return record.type === "stream_event" ? isObject(record.event) : isObject(record.rate_limit_info);
 }
 
-/** `claude -p --output-format stream-json --verbose` */
+/** `claude -p --output-format stream-json --verbose`. An agent that imitates it has `permission_mode` in its `init`. */
 export const claudeStream: StreamFormat = {
   name: "claude-stream",
   agent: "claude",
   recognises: (record) =>
     hasShape(record) &&
-    !("sessionId" in record || "parentUuid" in record) &&
+    !("sessionId" in record || "parentUuid" in record || "permission_mode" in record) &&
     ("session_id" in record || "parent_tool_use_id" in record || (record.subtype === "init" && "tools" in record)),
   unknownType: (record) => unknownType(record.type),
   sessionOf: (record) => text(record.session_id),

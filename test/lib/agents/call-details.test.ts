@@ -2,16 +2,12 @@ import { describe, expect, it } from "vitest";
 import { describeClaudeCall } from "../../../lib/agents/claude/tools.ts";
 import { describeCodexCall } from "../../../lib/agents/codex/tools.ts";
 import { describeGeminiCall } from "../../../lib/agents/gemini/tools.ts";
-import { IMPORT_FORMATS } from "../../../lib/agents/import-formats.ts";
 import { ofType } from "../../support/agents.ts";
-import { claude, codex, rollout, START, transcript } from "../../support/records.ts";
+import { importRecords as read } from "../../support/formats.ts";
+import { claude, codex, rollout, transcript } from "../../support/records.ts";
 import { EVERY_SAMPLE } from "../../support/samples.ts";
 import { codexRow, geminiRow } from "../../support/sessions.ts";
 
-function read(format, records) {
-  const importer = IMPORT_FORMATS[format].create(START);
-  return [...records.flatMap((record) => importer.read(record)), ...importer.end()].flatMap(({ events }) => events);
-}
 const PATCH = "*** Begin Patch\n*** Update File: a.ts\n*** Move to: b.ts\n+x\n*** Delete File: c.ts\n*** End Patch";
 
 describe("a call's details", () => {

@@ -3,7 +3,20 @@ import fc from "fast-check";
 import { describe, expect, it } from "vitest";
 import { jsonLines, ofType } from "../../support/agents.ts";
 import { claude, rollout, SAMPLES, transcript } from "../../support/records.ts";
-import { append, codexRow, follow, geminiRow, piRow, piSession, story, useFolders } from "../../support/sessions.ts";
+import {
+  append,
+  codexRow,
+  copilotEvents,
+  copilotRow,
+  follow,
+  geminiRow,
+  piRow,
+  piSession,
+  qwenRecords,
+  qwenRow,
+  story,
+  useFolders,
+} from "../../support/sessions.ts";
 
 const newFolder = useFolders();
 const ARGS = { id: "LONG" };
@@ -30,6 +43,17 @@ const SESSIONS = {
       piRow.output(n),
       piRow.say("Done"),
     ]),
+  ),
+  copilot: copilotEvents([
+    copilotRow.start,
+    ...twice((n) => [
+      copilotRow.prompt("続けて"),
+      ...copilotRow.request("", copilotRow.call(n, { arguments: ARGS }), copilotRow.output(n, 0)),
+      ...copilotRow.request("Done"),
+    ]),
+  ]),
+  qwen: qwenRecords(
+    twice((n) => [qwenRow.prompt("続けて"), qwenRow.call(n, "get", ARGS), qwenRow.output(n), qwenRow.say("Done")]),
   ),
   gemini: [
     geminiRow.header(),

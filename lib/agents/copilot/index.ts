@@ -1,0 +1,12 @@
+import type { Agent } from "../agent.ts";
+import { copilotProcess } from "./process.ts";
+import { copilotSessions } from "./session.ts";
+import { copilotStream } from "./stream.ts";
+
+export const copilot: Agent = {
+  name: "copilot",
+  title: "Copilot CLI",
+  process: copilotProcess,
+  stream: copilotStream,
+  sessions: copilotSessions,
+};

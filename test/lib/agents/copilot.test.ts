@@ -1,0 +1,88 @@
+import { describe, expect, it } from "vitest";
+import { copilotProcess } from "../../../lib/agents/copilot/process.ts";
+import { ofType } from "../../support/agents.ts";
+import { importRecords } from "../../support/formats.ts";
+import { EVERY_SAMPLE } from "../../support/samples.ts";
+import { at, copilotEvents, copilotRow, follow, story, useFolders } from "../../support/sessions.ts";
+
+const newFolder = useFolders();
+const { start, prompt, request, call, output } = copilotRow;
+const session = (rows) => copilotEvents([start, prompt("Go"), ...rows]);
+const read = (rows) => follow("copilot", newFolder().append("events.jsonl", session(rows))).end();
+const inSubagent = (rows) => rows.map(([type, data]) => [type, { ...data, parentToolCallId: "t" }, { agentId: "x" }]);
+const SHUTDOWN = ["session.shutdown"];
+
+describe("a Copilot CLI session", () => {
+  const refused = { success: false, error: { code: "denied", message: "No" } };
+
+  it.each([
+    ["an answer, which only the exit confirms", request("Done"), "succeeded?)"],
+    ["an answer and an exit", [...request("Done"), SHUTDOWN], "succeeded)"],
+    ["a command that exits 3", [...request("On it", call("c"), output("c", 3)), SHUTDOWN], "c c:false lost?)"],
+    ["a command that is still running", request("", call("c"), output("c", undefined)), "c c:null lost?)"],
+    ["a refused call", request("", call("c"), output("c", undefined, refused)), "c c:false lost?)"],
+    ["an abort in the answer", [...request("Half"), ["abort"]], "cancelled)"],
+    ["an abort long after it", [...request("Done"), ["abort", {}, { timestamp: at(60) }]], "succeeded?)"],
+    ["an error", [["session.error", { message: "No", errorType: "quota" }], SHUTDOWN], "error failed)"],
+    ["an error that it gets past", [["session.error", { message: "No" }], ...request("Done")], "succeeded?)"],
+    ["a prompt that steers", [prompt("Also", { delivery: "steering" }), ...request("Done")], "succeeded?)"],
+    [
+      "a command that the user ran",
+      [...request("Done"), ["tool.user_requested", { toolCallId: "u" }], call("u"), output("u", 1)],
+      "succeeded?)",
+    ],
+    ["a subagent that is still at work", [["subagent.started", { toolCallId: "t" }], ...request("Started")], "lost?)"],
+    [
+      "a subagent's answer",
+      inSubagent([prompt("Look"), ...request("", call("k"), output("k", 0)), ...request("Seen")]),
+      "t>k t>k:true lost?)",
+    ],
+  ])("tells of %s", (_name, rows, expected) => {
+    expect(story(read(rows))).toBe(`(e1 ${expected}`);
+  });
+
+  it("counts a subagent's tokens, and takes no count of premium requests for dollars", () => {
+    const [{ models }] = ofType(read([...inSubagent(request("Seen")), ...request("Done")]), "usage");
+    expect(models).toEqual({ m: { input: 200, cached: 80, cacheWrite: 0, output: 20 } });
+  });
+
+  it("waits at a permission request, but not at one that was answered at once", () => {
+    const asked = (requestId) => [
+      "permission.requested",
+      { requestId, permissionRequest: { fullCommandText: "rm x" } },
+    ];
+    const answered = (requestId) => ["permission.completed", { requestId }];
+    const records = session([asked("a"), answered("a"), asked("b"), answered("b")]);
+    const { append } = newFolder();
+    const follower = follow("copilot", append("events.jsonl", records.slice(0, -1)));
+    expect(ofType([...follower.read(), ...follower.read()], "waiting")).toMatchObject([
+      { detail: "Copilot needs permission: rm x" },
+    ]);
+    append("events.jsonl", records.slice(-1));
+    expect([...follower.read()]).toMatchObject([{ type: "system", endsWait: true }]);
+  });
+
+  it("belongs to the process that holds its lock, unless the lock is older than the process", () => {
+    const { path, append } = newFolder();
+    const file = append("session-state/a/events.jsonl", "");
+    append("session-state/a/inuse.7.lock", "");
+    const sessionOf = (pid, startedAt) => copilotProcess.session({ pid, startedAt, env: { COPILOT_HOME: path } });
+    expect([sessionOf(7, Date.now() - 60_000), sessionOf(8, Date.now()), sessionOf(7, Date.now() + 60_000)]).toEqual([
+      { paths: [file] },
+      undefined,
+      undefined,
+    ]);
+  });
+});
+
+it("files each of Copilot CLI's streams under the session that its last record names", () => {
+  const first = EVERY_SAMPLE["copilot-stream"];
+  const second = first.map((record) =>
+    record.sessionId ? { ...record, sessionId: "cp2", exitCode: 1 } : { ...record, id: `${record.id}x` },
+  );
+  const events = importRecords("copilot-stream", [...first, ...second]);
+  expect(ofType(events, "run_start")).toMatchObject(
+    ["cp1", "cp2"].map((agentSession) => ({ at: Date.parse(at(0)), labels: { agentSession } })),
+  );
+  expect(ofType(events, "run_end").map(({ status }) => status)).toEqual(["succeeded", "failed"]);
+});
