@@ -1,4 +1,4 @@
-import type { AgentEvent, RecordFormat } from "../capture/adapter.ts";
+import type { AgentEvent, RecordFormat, StreamFormat } from "../capture/adapter.ts";
 import { invocations } from "../capture/invocations.ts";
 import { isObject, type Json, objects, serialise, text } from "../capture/json.ts";
 import { withRecordedTimes } from "../capture/recorded-times.ts";
@@ -23,7 +23,7 @@ export interface Importer {
   reading?: SessionReading;
 }
 
-export interface ImportFormat extends RecordFormat {
+export interface ImportFormat extends RecordFormat, Pick<StreamFormat, "runningTotal"> {
   kind: "stream" | "session" | "rows";
   /**
    * `fallbackAt` dates a recording that has no times. With `ref`, a session's subagents are read too, but for the files

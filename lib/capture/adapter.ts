@@ -58,6 +58,8 @@ export interface StreamFormat extends RecordFormat {
   /** The default instance. */
   agent: string;
   sessionOf(record: Json): string | undefined;
+  /** Where a run's `usage` is its session's running total, and so includes earlier invocations: that total. */
+  runningTotal?(usage: Record<string, number>): Tokens;
   /** Only an invocation's last record names its session. */
   namesSessionLast?: boolean;
   /** Whether `record` is the first that a new process prints, given the session so far. */

@@ -17,6 +17,13 @@ export const scopeCall = (event: AgentEvent, runId: string): AgentEvent =>
     ? { ...event, callId: `${runId.slice(0, 8)}:${event.callId}` }
     : event;
 
+/** Moves an event to another run, with the part of its call's id that `scopeCall` added. */
+export const moveToRun = (event: AgentEvent, runId: string): AgentEvent =>
+  scopeCall(
+    { ...event, runId, ...(isToolEvent(event) && { callId: event.callId.replace(/^\w{8}:(?=item_\d)/, "") }) },
+    runId,
+  );
+
 /** Reads a saved stream as one run for each invocation in it. */
 export function invocations(agent: string, format: StreamFormat): Adapter {
   let current: Adapter | undefined;

@@ -1,6 +1,6 @@
 import type { AgentEvent, RunEnding, StreamAdapter, StreamFormat } from "../../capture/adapter.ts";
 import { contentText } from "../../capture/content.ts";
-import { addCounts, type Json, numbers, object, text } from "../../capture/json.ts";
+import { type Json, numbers, object, text } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
 import type { Meter } from "../../capture/spend/meter.ts";
 import { NO_TOKENS, sizeOf, tokensSince } from "../../capture/spend/tokens.ts";
@@ -35,6 +35,7 @@ export const codexExec: StreamFormat = {
   },
   sessionOf: (record) => text(record.thread_id),
   begins: (record) => record.type === "thread.started",
+  runningTotal: codexTokens,
   create,
 };
 
@@ -110,7 +111,7 @@ function create(meter: Meter, totals: Map<unknown, Tokens>): StreamAdapter {
           return notice(record);
         case "turn.completed":
           spend(codexTokens(record.usage));
-          usage = addCounts(usage, numbers(record.usage));
+          usage = numbers(record.usage);
           verdict = { status: "succeeded", detail: answer, usage };
           return [];
         case "turn.failed": {
