@@ -1,5 +1,5 @@
 import { type Dirent, readdirSync } from "node:fs";
-import { basename, join, sep } from "node:path";
+import { basename, dirname, join, sep } from "node:path";
 import { toResourceId } from "../capture/identity.ts";
 import { statIfThere } from "../capture/sessions/json-lines.ts";
 import type { Env, Found, SessionRef } from "../capture/sessions/store.ts";
@@ -72,11 +72,13 @@ export function sessionIdOf({ sessions }: Agent, ref: SessionRef): string | unde
   }
 }
 
-/** The session that the agent itself calls `id`. */
+/** The session that the agent itself calls `id`. That is in the name of its file, or of its folder. */
 export function findSession(agent: Agent, env: Env, id: string): SessionRef | undefined {
   const found = findSessions(agent, env);
   return (
-    found.find((ref) => (ref.id ? ref.id === id : basename(ref.path).includes(`${id}.`))) ??
+    found.find((ref) =>
+      ref.id ? ref.id === id : basename(ref.path).includes(`${id}.`) || basename(dirname(ref.path)) === id,
+    ) ??
     found.find(
       (ref) => basename(ref.path).includes(`${id.slice(0, SHORT_ID_CHARS)}.`) && sessionIdOf(agent, ref) === id,
     )

@@ -59,7 +59,7 @@ export interface StreamFormat extends RecordFormat {
   agent: string;
   sessionOf(record: Json): string | undefined;
   /** Where a run's `usage` is its session's running total, and so includes earlier invocations: that total. */
-  runningTotal?(usage: Record<string, number>): Tokens;
+  runningTotal?(usage: Record<string, unknown>): Tokens;
   /** Only an invocation's last record names its session. */
   namesSessionLast?: boolean;
   /** Whether `record` is the first that a new process prints, given the session so far. */

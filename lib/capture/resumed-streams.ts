@@ -10,7 +10,7 @@ export interface KnownRun {
   runId: string;
   status: RunStatus | undefined;
   isGuess: boolean;
-  usage?: Record<string, number>;
+  usage?: Record<string, unknown>;
 }
 
 type RunEnd = Extract<AgentEvent, { type: "run_end" }>;
@@ -26,7 +26,7 @@ export class ResumedStreams {
 
   constructor(
     private readonly stored: readonly KnownRun[],
-    private readonly runningTotal: (usage: Record<string, number>) => Tokens,
+    private readonly runningTotal: (usage: Record<string, unknown>) => Tokens,
   ) {
     this.#known = [...stored];
   }
@@ -47,7 +47,7 @@ export class ResumedStreams {
     return this.#held.splice(0);
   }
 
-  #totalOf({ usage }: { usage?: Record<string, number> | null }): Tokens {
+  #totalOf({ usage }: { usage?: Record<string, unknown> | null }): Tokens {
     return usage ? this.runningTotal(usage) : NO_TOKENS;
   }
 

@@ -9,6 +9,9 @@ import { digest } from "../../contract/digest.ts";
 import { describeQwenCall, isRefusal } from "./tools.ts";
 
 const BACKGROUND_PENDING: RunEnding = { ...CUT_OFF, detail: "The recording stops while background work is pending" };
+/** An answer and its calls are one record, and a refused request is not tried again, so little can follow either. */
+const SETTLES_MS = 10_000;
+const REFUSED = new Set<unknown>([401, 402, 403, 404]);
 const USER_SHELL = "I ran the following shell command:\n```";
 
 /** Nothing marks the end of a turn, so each ending is a guess. */
@@ -51,6 +54,7 @@ export function qwenSession(log: TurnLog, ref: SessionRef | undefined): SessionR
     }
     const ending: RunEnding = said && calls.length === 0 ? { status: "succeeded", detail: said } : CUT_OFF;
     answer = background > 0 && ending !== CUT_OFF ? ending : undefined;
+    log.about.settlesMs = SETTLES_MS;
     log.guess(answer ? BACKGROUND_PENDING : ending);
   }
 
@@ -89,6 +93,7 @@ export function qwenSession(log: TurnLog, ref: SessionRef | undefined): SessionR
     const isAnswered = answer || log.verdict?.status === "succeeded";
     if (name !== "qwen-code.api_error" || event.subagent_name || isAnswered) return;
     const message = text(event.error_message) ?? text(event.error) ?? "API error";
+    log.about.settlesMs = REFUSED.has(event.status_code) ? SETTLES_MS : undefined;
     log.guess({ status: "failed", detail: message }, { type: "engine_error", message });
   }
 

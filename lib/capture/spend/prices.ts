@@ -23,14 +23,13 @@ export interface ModelRequest extends Tokens {
 
 const HOUR_MS = 3_600_000;
 
-/** The list has standard prices only. These are the multiples that Anthropic and OpenAI publish, by the list's model id. */
-const TIER_MULTIPLIERS: readonly (readonly [tier: RegExp, model: RegExp, times: number])[] = [
-  [/^fast$/, /^claude-opus-4-[67]$/, 6],
-  [/^fast$/, /^claude-opus-(?:4-8|5)$/, 2],
-  [/^(?:fast|priority)$/, /^gpt-5\.5$/, 2.5],
-  [/^(?:fast|priority)$/, /^gpt-5(?:\.[124]|\.6-(?:sol|terra|luna))?$/, 2],
-  [/^flex$/, /^gpt-5(?:\.[1245])?$/, 0.5],
-];
+/** The list has no prices for Claude's fast mode. These are its multiples of the standard ones, by the list's model id. */
+const FAST_MODE = new Map([
+  ["claude-opus-4-6", 6],
+  ["claude-opus-4-7", 6],
+  ["claude-opus-4-8", 2],
+  ["claude-opus-5", 2],
+]);
 
 const BEDROCK_ID = /(?:^|\/)(?:[a-z-]+\.)?anthropic\./;
 const FREE_NAME = /[-:]free$/;
@@ -40,8 +39,9 @@ const TAGGED_NAME = /^(?!ft:|arn:).*:(?!\d+$)/;
 const LOCAL_PROVIDER = /^(?:ollama|oss$|lm-?studio|llama\.?cpp)/i;
 
 interface Listed {
-  id: string;
   prices: ModelPrice;
+  /** What the request's tier multiplies them by, if that is known. */
+  times?: number;
 }
 
 let lookUp: typeof calcPrice | undefined;
@@ -50,8 +50,13 @@ const known = new Map<string, Listed | undefined>();
 /** Gateways and clouds put their own name before a model's. */
 const bareName = (model: string): string => model.replace(/^.*\//, "").replace(/^(?:[a-z-]+\.)?anthropic\./, "");
 
+function baseInputPrice(prices: ModelPrice | undefined): number {
+  const price = prices?.input_mtok ?? Number.NaN;
+  return typeof price === "object" ? price.base : price;
+}
+
 /** The list is a megabyte of code, so it is loaded only once there is something to price. */
-function findListed(model: string, timestamp: Date): Listed | undefined {
+function findListed(model: string, tier: string | undefined, timestamp: Date): Listed | undefined {
   lookUp ??= createRequire(import.meta.url)("@pydantic/genai-prices").calcPrice as typeof calcPrice;
   const isBedrock = BEDROCK_ID.test(model);
   const first = isBedrock
@@ -60,15 +65,26 @@ function findListed(model: string, timestamp: Date): Listed | undefined {
   // Bedrock's regional endpoints cost more than the maker's own, so only a global one can take the maker's price.
   const found =
     first ?? (isBedrock && !model.includes("global.") ? undefined : lookUp({}, bareName(model), { timestamp }));
-  return found ? { id: found.model.id, prices: found.model_price } : undefined;
+  if (!found) return undefined;
+  const {
+    model: { id, price_variants = [] },
+    model_price: prices,
+    provider,
+  } = found;
+  if (!tier) return { prices, times: 1 };
+  const variant = price_variants.findLast(({ when }) => when.service_tier === tier);
+  if (!variant) return { prices, times: tier === "fast" ? FAST_MODE.get(id) : undefined };
+  // The list dates a tier's prices from when it began to track them, so today's multiple stands for earlier days too.
+  const today = lookUp({}, id, { providerId: provider.id })?.model_price;
+  return { prices, times: baseInputPrice(variant.prices) / baseInputPrice(today) || undefined };
 }
 
 /** The list matches by prefix, so it would give a free or local copy of a model the price of the paid one. */
-function listed({ model = "", provider = "", at = Date.now() }: ModelRequest): Listed | undefined {
-  if (FREE_NAME.test(model)) return { id: model, prices: FREE };
+function listed({ model = "", provider = "", tier, at = Date.now() }: ModelRequest): Listed | undefined {
+  if (FREE_NAME.test(model)) return { prices: FREE, times: 1 };
   if (TAGGED_NAME.test(model) || LOCAL_PROVIDER.test(provider) || LOCAL_PROVIDER.test(model)) return undefined;
-  const key = `${model} ${Math.floor(at / HOUR_MS)}`;
-  if (!known.has(key)) known.set(key, findListed(model, new Date(at)));
+  const key = `${model} ${tier} ${Math.floor(at / HOUR_MS)}`;
+  if (!known.has(key)) known.set(key, findListed(model, tier, new Date(at)));
   return known.get(key);
 }
 
@@ -79,10 +95,7 @@ function tariffOf(request: ModelRequest): { prices: ModelPrice | undefined; time
   const { model = "", tier } = request;
   const ownForTier = tier && own(`${model}:${tier}`);
   if (ownForTier) return { prices: ownForTier, times: 1 };
-  const prices = own(model) ?? listed(request)?.prices;
-  if (!tier) return { prices, times: 1 };
-  const id = listed(request)?.id ?? model;
-  return { prices, times: TIER_MULTIPLIERS.find(([tiers, models]) => tiers.test(tier) && models.test(id))?.[2] };
+  return { prices: own(model) ?? listed(request)?.prices, times: tier ? listed(request)?.times : 1 };
 }
 
 /**
