@@ -58,7 +58,9 @@ describe("runfeed doctor", () => {
 
     const { code, stdout } = await user.doctor();
     expect(stdout).toContain(`Service    ${stack.url} answers, and knows the key (admin)\nSpool      empty\n`);
-    expect(stdout).toContain(`Watch      running (pid ${process.pid})\nNot found  Codex, OpenCode\n`);
+    expect(stdout).toContain(
+      `Watch      running (pid ${process.pid})\nNot found  Codex, OpenCode, Copilot CLI, Qwen Code\n`,
+    );
     expect(stdout).toMatch(/^Claude Code +2\.1\.358 +none +watch, hooks +(just now|\S+ ago)$/m);
     expect(stdout).toMatch(/^Pi +not on PATH +1, last .* watch +none$/m);
     expect(stdout).toMatch(/^Gemini CLI +unknown +none/m);
