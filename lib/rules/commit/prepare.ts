@@ -10,6 +10,7 @@ import {
   MAX_NOTE_CHARS,
   MAX_PATHS_BYTES,
 } from "../../contract/limits.ts";
+import { resetTimeIn } from "../../contract/reset-time.ts";
 import { firstBytes, firstChars, itemsWithin, lastChars } from "../../contract/text.ts";
 import { iso } from "../../contract/time.ts";
 import { hashOfToken } from "../../contract/verify.ts";
@@ -98,7 +99,8 @@ function bodyOf(event: ParsedEvent, { now, storeBodies, clean }: PrepareOptions)
     case "engine_error": {
       const [message, messageDropped] = clean.text(event.message, MAX_NOTE_CHARS, event.messageDropped);
       const errorClass = event.class ?? classifyError(message);
-      return { type: event.type, class: errorClass, message, messageDropped, resetsAt: isoOrNull(event.resetsAt) };
+      const resetsAt = isoOrNull(event.resetsAt ?? resetTimeIn(message, event.at ?? now));
+      return { type: event.type, class: errorClass, message, messageDropped, resetsAt };
     }
     case "waiting": {
       // A permission prompt quotes a call's arguments or the pane, so it is withheld with them.

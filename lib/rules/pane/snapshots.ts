@@ -1,8 +1,10 @@
 import { digest } from "../../contract/digest.ts";
 import { classifyError } from "../../contract/error-class.ts";
 import { MAX_CONTENT_CHARS, MAX_NOTE_CHARS } from "../../contract/limits.ts";
+import { resetTimeIn } from "../../contract/reset-time.ts";
 import type { ErrorClass } from "../../contract/terms.ts";
 import { firstChars, lastChars } from "../../contract/text.ts";
+import { iso } from "../../contract/time.ts";
 import { findCall } from "../calls/call-index.ts";
 import { recordResult, recordStart } from "../calls/calls.ts";
 import type { Disposition, Input } from "../commit/input.ts";
@@ -103,7 +105,8 @@ function recordFinding(pending: PendingCommit, finding: PaneFinding, snapshot: S
   if (finding.kind === "error") {
     const message = firstChars(finding.message, MAX_NOTE_CHARS);
     const messageDropped = finding.message.length - message.length || undefined;
-    const error = { class: classifyError(message), message, messageDropped, resetsAt: null };
+    const resetsAt = resetTimeIn(message, envelope.at);
+    const error = { class: classifyError(message), message, messageDropped, resetsAt: resetsAt ? iso(resetsAt) : null };
     // Output with no calls in it may be a compiler's, whose errors are not engine errors.
     if (snapshot.source === "output" && !run?.toolCalls.total && !ENGINE_ONLY.includes(error.class)) return;
     recordEngineError(pending, { ...envelope, body: { type: "engine_error", ...mined, ...error } });

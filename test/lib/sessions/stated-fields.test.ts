@@ -1,6 +1,6 @@
 import { expect, it } from "vitest";
 import { capture } from "../../../lib/client/capture.ts";
-import { result, runEnd, start } from "../../support/events.ts";
+import { pane, result, runEnd, start } from "../../support/events.ts";
 import { pureSession } from "../../support/pure.ts";
 import { storedText } from "../../support/raw.ts";
 import { FAKE_TOKENS } from "../../support/secrets.ts";
@@ -64,4 +64,13 @@ it("stores a system event's droppedEvents and paused, and reads nothing from its
   session.append({ type: "run_start" }, { type: "system", content: "", droppedEvents: 3, paused: true }, runEnd());
   expect(session.rows("system").at(-1)).toMatchObject({ droppedEvents: 3, paused: true });
   expect(session.records().map(({ checks }) => checks[0].result)).toEqual(["met", "unobserved"]);
+});
+
+it("takes an error's reset time from its text, in an event or a pane, unless the event states one", () => {
+  const message = "You've hit your usage limit. It resets at 2026-06-02T09:00:00Z";
+  const session = pureSession();
+  session.append({ type: "run_start" }, { type: "engine_error", message }, pane(`[error] ${message}`, ""));
+  session.append({ type: "engine_error", message, resetsAt: "2026-06-03T00:00:00Z" });
+  const days = session.rows("engine_error").map(({ resetsAt }) => resetsAt?.slice(0, 13));
+  expect(days).toEqual(["2026-06-02T09", "2026-06-02T09", "2026-06-03T00"]);
 });
