@@ -56,7 +56,7 @@ async function projectRun(
 
   const known = await items.get(tenant, key);
   // The later commit's writer may not have reached the totals yet, and this commit is about to count as listed.
-  if (known && known.asOf > commit.sk) return items.totals.sync(tenant, key, now());
+  if (known && known.asOf > commit.sk) return items.totals.sync(session, key, now());
 
   const stored = isRebuild ? undefined : known;
   const lastSeq = run.end && Math.max(run.lateSeq ?? run.end.seq, known?.lastSeq ?? 0);

@@ -4,6 +4,7 @@ import { Problem } from "../contract/problem.ts";
 import type { RunFilter } from "../contract/runs.ts";
 import type { Stats } from "../contract/stats.ts";
 import type { Uses } from "../platform/services.ts";
+import { shardsOf } from "../store/items/day-totals.ts";
 import { recordIn, type StoredRecord } from "../store/items/run-records.ts";
 import { type CountedRun, countedRun } from "../store/items/totals-block.ts";
 import { freshnessOf } from "./freshness.ts";
@@ -31,7 +32,7 @@ interface Portion {
   records?: StoredRecord[];
 }
 
-/** The runs that may match, newest month first, in portions that are small enough not to hold up other requests. */
+/** The runs that may match, in portions that are small enough not to hold up other requests. */
 async function* portionsOf(services: Scanning, scan: RunScan): AsyncGenerator<Portion> {
   const { runs } = services;
   const { tenant } = scan;
@@ -45,8 +46,8 @@ async function* portionsOf(services: Scanning, scan: RunScan): AsyncGenerator<Po
   const readNamed = async (): Promise<Portion> => ({
     records: (await runs.getMany(tenant, named.splice(0))).flatMap((item) => recordIn(item) ?? []),
   });
-  for (const month of await runs.months(tenant, range)) {
-    for await (const entries of runs.totals.read(tenant, month, range)) {
+  for (const shard of shardsOf(tenant, scan.instanceId)) {
+    for await (const entries of runs.totals.read(shard, range)) {
       yield { counted: entries.filter((entry) => typeof entry !== "string") };
       for (const entry of entries) {
         if (typeof entry === "string" && named.push(entry) === RECORDS_AT_ONCE) yield readNamed();

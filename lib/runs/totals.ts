@@ -1,10 +1,7 @@
 import type { StatsGroup, Totals } from "../contract/stats.ts";
 import { DAY_MS, iso } from "../contract/time.ts";
 import type { ModelUsage } from "../rules/lifecycle/spend.ts";
-import type { CountedRun } from "../store/items/totals-block.ts";
-
-/** Costs are added as whole numbers, which give the same sum in any order. */
-const NANOS = 1e9;
+import { type CountedRun, NANOS, toNanos } from "../store/items/totals-block.ts";
 
 type GroupKey = string | null;
 
@@ -66,7 +63,7 @@ class Sum {
       this.tokens.cached += cached;
       this.tokens.cacheWrite += cacheWrite;
       this.tokens.output += output;
-      if (costUsd !== undefined) this.nanos = Math.max(this.nanos, 0) + Math.round(costUsd * NANOS);
+      if (costUsd !== undefined) this.nanos = Math.max(this.nanos, 0) + toNanos(costUsd);
     }
   }
 

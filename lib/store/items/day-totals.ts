@@ -1,22 +1,39 @@
 import { LRUCache } from "lru-cache";
+import { digest } from "../../contract/digest.ts";
 import { createBatcher } from "../table/batcher.ts";
 import { type Revised, replace, untilStored } from "../table/revise.ts";
 import { tombstoneExpiry } from "../table/schema.ts";
 import type { Table } from "../table/table.ts";
 import { KEYS_BETWEEN, type KeyRange, monthlyKey, type RunItem, type RunKey, recordIn } from "./run-records.ts";
-import { BLOCK_RUNS, type Entry, entryId, entryOf, pack, unpack, unpackIds } from "./totals-block.ts";
+import type { InstanceRef } from "./tenants.ts";
+import { BLOCK_RUNS, type Entry, entryId, entryOf, type PackedBlock, pack, unpack, unpackIds } from "./totals-block.ts";
 
+/** Part of the stored format. One instance's totals read only its own shard, however many instances there are. */
+const SHARDS = 16;
 const RUNS_A_PATCH = 100;
 /** About 150 KB. The local service has one thread, and other requests wait while a reply is decoded. */
 const BLOCKS_A_QUERY = 16;
 const CACHED_BLOCKS = 100;
 
-export interface Block extends Revised {
-  ids?: Uint8Array;
-  body?: Uint8Array;
+export interface Block extends Revised, Partial<PackedBlock> {
   /** It has held `BLOCK_RUNS` runs, and never takes another, even after a removal. */
   isFull?: true;
 }
+
+/** A partition of blocks. */
+export interface Shard {
+  tenant: string;
+  pk: string;
+}
+
+const shardAt = (tenant: string, index: number): Shard => ({ tenant, pk: `totals#${tenant}#${index}` });
+
+export const shardOf = ({ tenant, instanceId }: InstanceRef): Shard =>
+  shardAt(tenant, Number.parseInt(digest([instanceId], 4), 16) % SHARDS);
+
+/** The shards that hold the runs of one instance, or of all. */
+export const shardsOf = (tenant: string, instanceId?: string): Shard[] =>
+  instanceId ? [shardOf({ tenant, instanceId })] : Array.from({ length: SHARDS }, (_, index) => shardAt(tenant, index));
 
 export const dayOf = (key: string): string => key.slice(0, "YYYY-MM-DD".length);
 
@@ -25,7 +42,7 @@ export const childOf = (parent: string, key: RunKey): string =>
   key.slice(0, parent.length + key.slice(parent.length).search(/[\da-f]/) + 1);
 
 /**
- * A compact copy of the run records, with only what totals need. A day's runs go in the block `2026-03-01` until it is
+ * A compact copy of the run records, with only what totals need. In each shard, a day's runs go in the block `2026-03-01` until it is
  * full, then in `2026-03-01T0`, `T1` or `T2`, then in a block for their hour, and so on. So a block stays small, a run
  * has one possible place, and nothing is ever moved between items.
  */
@@ -33,11 +50,11 @@ export class DayTotals {
   /** The ids in full blocks. They never gain one, so a run that is not among them needs no read of that block. */
   private readonly fullBlocks = new LRUCache<string, ReadonlySet<string>>({ max: CACHED_BLOCKS });
 
-  private readonly patchSoon = createBatcher<{ tenant: string; key: RunKey; now: number }, void>(
+  private readonly patchSoon = createBatcher<{ shard: Shard; key: RunKey; now: number }, void>(
     RUNS_A_PATCH,
     async (_day, runs) => {
-      const { tenant, key, now } = runs[0] as (typeof runs)[number];
-      await this.patchTree(tenant, dayOf(key), [...new Set(runs.map((run) => run.key))], now);
+      const { shard, key, now } = runs[0] as (typeof runs)[number];
+      await this.patchTree(shard, dayOf(key), [...new Set(runs.map((run) => run.key))], now);
       return [];
     },
   );
@@ -45,45 +62,46 @@ export class DayTotals {
   constructor(private readonly table: Table) {}
 
   /** Makes a run's entry agree with its record, or removes it if there is no record. Idempotent, and safe in any order. */
-  sync(tenant: string, key: RunKey, now: number): Promise<void> {
-    return this.patchSoon(`${tenant} ${dayOf(key)}`, { tenant, key, now });
+  sync(instance: InstanceRef, key: RunKey, now: number): Promise<void> {
+    const shard = shardOf(instance);
+    return this.patchSoon(`${shard.pk} ${dayOf(key)}`, { shard, key, now });
   }
 
-  /** The entries of one month, a block at a time. They cover whole days, so some may lie outside `range`. */
-  async *read(tenant: string, month: string, { from, to }: KeyRange): AsyncGenerator<Entry[]> {
-    const values = { ":pk": monthlyKey("totals", tenant, month).pk, ":from": dayOf(from), ":to": `${dayOf(to)}~` };
+  /** A shard's entries, a block at a time. They cover whole days, so some may lie outside `range`. */
+  async *read(shard: Shard, { from, to }: KeyRange): AsyncGenerator<Entry[]> {
+    const values = { ":pk": shard.pk, ":from": dayOf(from), ":to": `${dayOf(to)}~` };
     for await (const block of this.table.each<Block>({ keys: KEYS_BETWEEN, values, limit: BLOCKS_A_QUERY })) {
-      yield intactEntries(block) ?? [...(await this.recover(tenant, block)).values()];
+      yield intactEntries(block) ?? [...(await this.recover(shard, block)).values()];
     }
   }
 
-  private async patchTree(tenant: string, prefix: string, keys: readonly RunKey[], now: number): Promise<void> {
-    const overflow = await untilStored(() => this.patchBlock(tenant, prefix, keys, now));
+  private async patchTree(shard: Shard, prefix: string, keys: readonly RunKey[], now: number): Promise<void> {
+    const overflow = await untilStored(() => this.patchBlock(shard, prefix, keys, now));
     for (const child of new Set(overflow.map((key) => childOf(prefix, key)))) {
       const own = overflow.filter((key) => key.startsWith(child));
-      await this.patchTree(tenant, child, own, now);
+      await this.patchTree(shard, child, own, now);
     }
   }
 
   /** Returns the runs that belong in this block's children, or undefined if another writer got there first. */
   private async patchBlock(
-    tenant: string,
+    shard: Shard,
     prefix: string,
     keys: readonly RunKey[],
     now: number,
   ): Promise<readonly RunKey[] | undefined> {
-    const cacheKey = `${tenant} ${prefix}`;
+    const cacheKey = `${shard.pk} ${prefix}`;
     const mayHold = (key: RunKey): boolean => this.fullBlocks.get(cacheKey)?.has(entryId(key)) ?? true;
     if (!keys.some(mayHold)) return keys;
-    const blockKey = monthlyKey("totals", tenant, prefix);
+    const blockKey = { pk: shard.pk, sk: prefix };
     const block = await this.table.get<Block>(blockKey);
     if (block?.isFull) this.fullBlocks.set(cacheKey, new Set(unpackIds(block.ids)));
     if (!keys.some(mayHold)) return keys;
 
     // The records are read after the block. A writer that holds an outdated record then also holds an old revision.
-    const recordKeys = keys.filter(mayHold).map((key) => monthlyKey("runs", tenant, key));
+    const recordKeys = keys.filter(mayHold).map((key) => monthlyKey("runs", shard.tenant, key));
     const items = new Map((await this.table.getMany<RunItem>(recordKeys)).map((item) => [item.sk, item]));
-    const entries = await this.entriesById(tenant, block);
+    const entries = await this.entriesById(shard, block);
     const overflow: RunKey[] = [];
     let isFull = block?.isFull;
     let hasRemoval = false;
@@ -100,20 +118,25 @@ export class DayTotals {
 
     const content = entries.size ? pack(entries) : undefined;
     // A removal is written even if the run was absent: the new revision stops a slow writer from adding it.
-    if (!hasRemoval && content && block?.body && !Buffer.compare(content.body, block.body)) return overflow;
+    const isSame =
+      content &&
+      block?.body &&
+      !Buffer.compare(content.body, block.body) &&
+      !Buffer.compare(content.numbers, block.numbers ?? Buffer.of());
+    if (isSame && !hasRemoval) return overflow;
     const next = { ...blockKey, ...content, isFull, ...(!content && !isFull && tombstoneExpiry(now)) };
     return (await replace<Block>(this.table, block, next)) && overflow;
   }
 
-  private async entriesById(tenant: string, block: Block | undefined): Promise<Map<string, Entry>> {
+  private async entriesById(shard: Shard, block: Block | undefined): Promise<Map<string, Entry>> {
     if (!block) return new Map();
     const entries = intactEntries(block);
-    if (!entries) return this.recover(tenant, block);
+    if (!entries) return this.recover(shard, block);
     return new Map(unpackIds(block.ids).map((id, index) => [id, entries[index] as Entry]));
   }
 
   /** The entries of a damaged block, from the records that it copied. */
-  private async recover(tenant: string, { sk, ids }: Block): Promise<Map<string, Entry>> {
+  private async recover({ tenant }: Shard, { sk, ids }: Block): Promise<Map<string, Entry>> {
     const held = new Set(unpackIds(ids));
     const entries = new Map<string, Entry>();
     const values = { ":pk": monthlyKey("runs", tenant, sk).pk, ":from": sk, ":to": `${sk}~` };
@@ -125,9 +148,9 @@ export class DayTotals {
   }
 }
 
-function intactEntries({ body }: Block): Entry[] | undefined {
+function intactEntries({ body, numbers = Buffer.of() }: Block): Entry[] | undefined {
   try {
-    return body ? unpack(body) : [];
+    return body ? unpack({ body, numbers }) : [];
   } catch {
     return undefined;
   }

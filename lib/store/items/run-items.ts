@@ -109,7 +109,7 @@ export class RunItems {
       ...(filter ? [this.putUnlessNewer({ ...monthlyKey("filters", tenant, key), asOf, ...filter })] : []),
     ]);
     if (!isStored && (await this.get(tenant, key))?.asOf === FOR_GOOD) await this.deleteLookups(tenant, key, added);
-    else await this.totals.sync(tenant, key, now);
+    else await this.totals.sync({ tenant, instanceId: version.record.instanceId }, key, now);
   }
 
   /** Removes a run for good. Its session's lookup goes last, so that a repeat after a crash finds the run again. */
@@ -121,7 +121,7 @@ export class RunItems {
     const tombstone = { asOf: FOR_GOOD, ...tombstoneExpiry(now) };
     const kinds = ["runs", "filters"] as const;
     await settled(kinds.map((kind) => this.table.put({ ...monthlyKey(kind, tenant, key), ...tombstone })));
-    await this.totals.sync(tenant, key, now);
+    await this.totals.sync(session, key, now);
     await this.deleteLookups(tenant, key, [own]);
   }
 

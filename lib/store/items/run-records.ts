@@ -51,8 +51,8 @@ export const runKey = ({ instanceId, sessionId, runId, startedAt }: RunRef): Run
 
 export const monthOf = (key: string): string => key.slice(0, "YYYY-MM".length);
 
-/** Records, search filters and totals each have a partition for every month of a tenant. */
-export const monthlyKey = (kind: "runs" | "filters" | "totals", tenant: string, sk: string): ItemKey => ({
+/** Records and search filters each have a partition for every month of a tenant. */
+export const monthlyKey = (kind: "runs" | "filters", tenant: string, sk: string): ItemKey => ({
   pk: `${kind}#${tenant}#${monthOf(sk)}`,
   sk,
 });

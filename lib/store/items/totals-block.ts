@@ -1,3 +1,4 @@
+import { crc32 } from "node:zlib";
 import { digest } from "../../contract/digest.ts";
 import { RUN_STATUS_FILTERS, type RunStatusFilter } from "../../contract/runs.ts";
 import type { Labels } from "../../contract/terms.ts";
@@ -29,26 +30,35 @@ export interface CountedRun {
 /** A run that is still open, or too large for a block, is only named there. Its figures are read from its record. */
 export type Entry = CountedRun | RunKey;
 
-/** `model` is an index into the block's models. */
-type PackedUsage = [
-  model: number,
-  input: number,
-  cached: number,
-  cacheWrite: number,
-  output: number,
-  costUsd: number | null,
-  estimated: number,
-];
+/**
+ * A block's attributes. `numbers` holds these whole numbers for each entry, which are several times quicker to read than
+ * JSON. Its order is that of `ids`.
+ *
+ *     an index into RUN_STATUS_FILTERS; 0 for an entry that is the next of `keys`, and then nothing more
+ *     the start in milliseconds after `base`, an index into `dimensions`, the calls, and how many models follow
+ *     for each: an index into `models`, input, cached, cacheWrite, output, the pricing flags, the cost in nanodollars
+ */
+export interface PackedBlock {
+  ids: Uint8Array;
+  numbers: Uint8Array;
+  /** A `Header`, compressed. */
+  body: Uint8Array;
+}
 
-/** The start is in milliseconds after the block's `base`. The status is an index into `RUN_STATUS_FILTERS`. */
-type PackedRun = [start: number, dimensions: number, status: number, toolCalls: number, usage: PackedUsage[]];
-
-interface Packed {
+interface Header {
   base: number;
   dimensions: Dimensions[];
   models: string[];
-  entries: (PackedRun | RunKey)[];
+  keys: RunKey[];
+  /** The CRC-32 of `numbers`. */
+  checksum: number;
 }
+
+const [IS_PRICED, IS_ESTIMATED] = [1, 2];
+
+/** Costs are stored and added as whole nanodollars, which give the same sum in any order. */
+export const NANOS = 1e9;
+export const toNanos = (usd: number): number => Math.round(usd * NANOS);
 
 export function countedRun({ startedAt, instanceId, labels, status, toolCalls, usage = [] }: StoredRecord): CountedRun {
   const dimensions = { instanceId, labels };
@@ -79,50 +89,87 @@ class Interned<T> {
   }
 }
 
-/** The attributes that hold entries, given by their ids. The ids stay apart, since a total has no use for them. */
-export function pack(byId: ReadonlyMap<string, Entry>): { ids: Uint8Array; body: Uint8Array } {
-  const [dimensions, models] = [new Interned<Dimensions>(), new Interned<string>()];
-  const packUsage = ({ model, input, cached, cacheWrite, output, costUsd, estimated }: ModelUsage): PackedUsage => [
-    models.indexOf(model),
-    input,
-    cached,
-    cacheWrite,
-    output,
-    costUsd ?? null,
-    estimated ? 1 : 0,
-  ];
-  const base = [...byId.values()].find((entry) => typeof entry !== "string")?.startedAt ?? 0;
-  const entries = [...byId.values()].map((entry): PackedRun | RunKey => {
-    if (typeof entry === "string") return entry;
-    const { startedAt, toolCalls, usage } = entry;
-    const status = RUN_STATUS_FILTERS.indexOf(entry.status);
-    return [startedAt - base, dimensions.indexOf(entry.dimensions), status, toolCalls, usage.map(packUsage)];
-  });
-  const packed: Packed = { base, dimensions: dimensions.values, models: models.values, entries };
-  return { ids: Buffer.from([...byId.keys()].join(""), "hex"), body: compress(JSON.stringify(packed)) };
+/** LEB128: seven bits a byte, lowest first. It divides, since shifts would cut a number to 32 bits. */
+function toVarints(numbers: readonly number[]): Uint8Array {
+  const bytes: number[] = [];
+  for (let rest of numbers) {
+    for (; rest >= 128; rest = Math.floor(rest / 128)) bytes.push(128 + (rest % 128));
+    bytes.push(rest);
+  }
+  return Uint8Array.from(bytes);
 }
 
-/** The entries, in the order of their ids. Throws if the body is damaged. */
-export function unpack(body: Uint8Array): Entry[] {
-  const { base, dimensions, models, entries }: Packed = JSON.parse(decompress(body).json.toString());
-  const unpackUsage = ([model, input, cached, cacheWrite, output, costUsd, estimated]: PackedUsage): ModelUsage => ({
-    model: models[model] as string,
-    input,
-    cached,
-    cacheWrite,
-    output,
-    costUsd: costUsd ?? undefined,
-    estimated: estimated ? true : undefined,
-  });
-  return entries.map((entry) => {
-    if (typeof entry === "string") return entry;
-    const [start, shared, status, toolCalls, usage] = entry;
-    return {
-      startedAt: base + start,
-      dimensions: dimensions[shared] as Dimensions,
-      status: RUN_STATUS_FILTERS[status] as RunStatusFilter,
-      toolCalls,
-      usage: usage.map(unpackUsage),
-    };
-  });
+class VarintReader {
+  private at = 0;
+
+  constructor(private readonly bytes: Uint8Array) {}
+
+  get hasMore(): boolean {
+    return this.at < this.bytes.length;
+  }
+
+  next(): number {
+    let value = 0;
+    for (let scale = 1; ; scale *= 128) {
+      const byte = this.bytes[this.at++] ?? 0;
+      value += (byte & 127) * scale;
+      if (byte < 128) return value;
+    }
+  }
+}
+
+/** The attributes that hold entries, which are given by their ids. */
+export function pack(byId: ReadonlyMap<string, Entry>): PackedBlock {
+  const entries = [...byId.values()];
+  const [dimensions, models] = [new Interned<Dimensions>(), new Interned<string>()];
+  const starts = entries.flatMap((entry) => (typeof entry === "string" ? [] : entry.startedAt));
+  const base = starts.length ? Math.min(...starts) : 0;
+  const values: number[] = [];
+  for (const entry of entries) {
+    values.push(typeof entry === "string" ? 0 : RUN_STATUS_FILTERS.indexOf(entry.status));
+    if (typeof entry === "string") continue;
+    values.push(entry.startedAt - base, dimensions.indexOf(entry.dimensions), entry.toolCalls, entry.usage.length);
+    for (const { model, input, cached, cacheWrite, output, costUsd, estimated } of entry.usage) {
+      const pricing = (costUsd === undefined ? 0 : IS_PRICED) | (estimated ? IS_ESTIMATED : 0);
+      values.push(models.indexOf(model), input, cached, cacheWrite, output, pricing, toNanos(costUsd ?? 0));
+    }
+  }
+  const numbers = toVarints(values);
+  const keys = entries.filter((entry) => typeof entry === "string");
+  const header: Header = { base, dimensions: dimensions.values, models: models.values, keys, checksum: crc32(numbers) };
+  return { ids: Buffer.from([...byId.keys()].join(""), "hex"), numbers, body: compress(JSON.stringify(header)) };
+}
+
+/** The entries, in the order of their ids. Throws if the block is damaged. */
+export function unpack({ body, numbers }: Omit<PackedBlock, "ids">): Entry[] {
+  const { base, dimensions, models, keys, checksum }: Header = JSON.parse(decompress(body).json.toString());
+  if (crc32(numbers) !== checksum) throw new Error("Wrong checksum");
+  const reader = new VarintReader(numbers);
+  const entries: Entry[] = [];
+  while (reader.hasMore) {
+    const status = RUN_STATUS_FILTERS[reader.next()] as RunStatusFilter;
+    if (status === "open") {
+      entries.push(keys.shift() as RunKey);
+      continue;
+    }
+    const startedAt = base + reader.next();
+    const shared = dimensions[reader.next()] as Dimensions;
+    const toolCalls = reader.next();
+    const usage = new Array<ModelUsage>(reader.next());
+    for (let index = 0; index < usage.length; index++) usage[index] = readUsage(reader, models);
+    entries.push({ startedAt, dimensions: shared, status, toolCalls, usage });
+  }
+  return entries;
+}
+
+function readUsage(reader: VarintReader, models: readonly string[]): ModelUsage {
+  const model = models[reader.next()] as string;
+  const input = reader.next();
+  const cached = reader.next();
+  const cacheWrite = reader.next();
+  const output = reader.next();
+  const pricing = reader.next();
+  const nanos = reader.next();
+  const costUsd = pricing & IS_PRICED ? nanos / NANOS : undefined;
+  return { model, input, cached, cacheWrite, output, costUsd, estimated: pricing & IS_ESTIMATED ? true : undefined };
 }

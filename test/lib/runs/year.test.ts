@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import { createClient } from "../../../lib/client/client.ts";
+import { MAX_COST_USD, MAX_TOKENS } from "../../../lib/contract/limits.ts";
 import { Tally } from "../../../lib/runs/totals.ts";
 import { indexSession } from "../../../lib/sessions/jobs/indexing.ts";
 import { handleSessionWork } from "../../../lib/sessions/jobs/owed.ts";
-import { BLOCK_RUNS } from "../../../lib/store/items/totals-block.ts";
+import { BLOCK_RUNS, entryId, pack, unpack } from "../../../lib/store/items/totals-block.ts";
 import { meter } from "../../bench/meter.ts";
 import { startClockwork } from "../../support/clockwork.ts";
 import { denseText, range, result, runEnd, runStart, usage } from "../../support/events.ts";
@@ -29,7 +30,7 @@ describe("a day with more runs than one block of totals holds", () => {
   const SESSIONS = 10;
   const DAY = Date.UTC(2025, 5, 1);
   const startOf = (n: number) => DAY + ((n * 7_919) % 1_440) * 60_000;
-  const session = (n: number) => stack.api.session(`person-${n % 2}`, `s${n}`);
+  const session = (n: number) => stack.api.session(`person-${Number(n === 0)}`, `s${n}`);
   const read = async (query = "") => (await stack.api.ok("GET", `/v1/stats?${query}`)).total;
   const expected = (runs: number[]) => ({ runs: runs.length, tokens: { input: runs.reduce((sum, n) => sum + n, 0) } });
 
@@ -49,20 +50,21 @@ describe("a day with more runs than one block of totals holds", () => {
   it("is totalled exactly, by any filter and from any minute, at under 80 bytes a run", async () => {
     expect(await read()).toMatchObject({ ...expected(range(RUNS)), costUsd: RUNS / 10 });
     const since = DAY + 611 * 60_000;
-    const some = range(RUNS).filter((n) => n % 2 && n % 3 === 2 && startOf(n) >= since);
-    expect(await read(`instance_id=person-1&label.repo=repo-2&since=${since}`)).toMatchObject(expected(some));
+    const some = range(RUNS).filter((n) => n % SESSIONS && n % 3 === 2 && startOf(n) >= since);
+    expect(await read(`instance_id=person-0&label.repo=repo-2&since=${since}`)).toMatchObject(expected(some));
     const blocks = await itemsOf("totals#default");
-    expect(blocks.length).toBeGreaterThan(1);
+    expect(blocks.map(({ sk }) => sk.S)).toContainEqual(expect.stringMatching(/^2025-06-01T\d$/));
     expect(blocks.reduce((sum, block) => sum + itemBytes(block), 0)).toBeLessThan(80 * RUNS);
 
     const cold = await coldReplica();
-    expect((await meter(cold.services.dynamodb)(() => cold.api.ok("GET", "/v1/stats"))).read).toBeLessThan(12);
+    const cost = await meter(cold.services.dynamodb)(() => cold.api.ok("GET", "/v1/stats?instance_id=person-1"));
+    expect(cost.read).toBeLessThan(5);
   });
 
   it("is totalled from its records where a block is damaged", async () => {
     const { table } = stack.services;
     const block = await table.get(keyOf((await itemsOf("totals#default"))[0]));
-    await table.put({ ...block, body: block.body.map((byte, at) => (at === 50 ? ~byte : byte)) });
+    await table.put({ ...block, numbers: block.numbers.map((byte, at) => (at === 50 ? ~byte : byte)) });
     expect(await read()).toMatchObject(expected(range(RUNS)));
   });
 
@@ -140,6 +142,30 @@ it.each(["lookup", "runs", "filters", "totals"])(
     expect(left.filter(({ expiresAt, body, grams }) => !expiresAt || body || grams)).toEqual([]);
   },
 );
+
+it("reads back from a block whatever figures a run can have", () => {
+  const count = fc.oneof(fc.nat(300), fc.integer({ min: 0, max: MAX_TOKENS }));
+  const used = fc.record({
+    model: fc.string(),
+    ...Object.fromEntries(["input", "cached", "cacheWrite", "output"].map((kind) => [kind, count])),
+    costUsd: fc.option(
+      fc.integer({ min: 0, max: MAX_COST_USD * 1e9 }).map((nanos) => nanos / 1e9),
+      { nil: undefined },
+    ),
+    estimated: fc.constantFrom(true, undefined),
+  });
+  const counted = fc.record({
+    startedAt: fc.integer({ min: -1e11, max: 1e12 }),
+    dimensions: fc.record({ instanceId: fc.constantFrom("a", "b"), labels: fc.record({ repo: fc.string() }) }),
+    status: fc.constantFrom("succeeded", "failed", "cancelled", "lost"),
+    toolCalls: count,
+    usage: fc.array(used, { maxLength: 3 }),
+  });
+  const property = fc.property(fc.array(fc.oneof(counted, fc.string())), (entries) => {
+    expect(unpack(pack(new Map(entries.map((entry, at) => [entryId(`${at}`), entry]))))).toEqual(entries);
+  });
+  fc.assert(property, { seed: 25 });
+});
 
 it("puts a run on the date that its zone's clocks showed", () => {
   const zones = ["America/New_York", "America/Sao_Paulo", "Australia/Lord_Howe", "Africa/Monrovia", "Pacific/Apia"];
