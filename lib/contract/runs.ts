@@ -1,5 +1,6 @@
 import * as z from "zod";
-import { changes, PULL_REQUEST_URL } from "./changes.ts";
+import { PULL_REQUEST_URL } from "./change-limits.ts";
+import { changes } from "./changes.ts";
 import { checkResult, controlAction } from "./checks.ts";
 import { engineError, nextCursor, pollAfterMs, runState } from "./feed.ts";
 import { interactive, toolCallCounts } from "./rows.ts";

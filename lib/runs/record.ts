@@ -1,5 +1,5 @@
-import { fitChanges } from "../contract/changes.ts";
 import type { RunState } from "../contract/feed.ts";
+import { fitChanges } from "../contract/fit-changes.ts";
 import type { SessionRef } from "../contract/ids.ts";
 import type { RunRecord } from "../contract/runs.ts";
 import { iso } from "../contract/time.ts";

@@ -1,4 +1,5 @@
-import { fitChanges, MAX_BRIEF_CHANGES_BYTES } from "../../contract/changes.ts";
+import { MAX_BRIEF_CHANGES_BYTES } from "../../contract/change-limits.ts";
+import { fitChanges } from "../../contract/fit-changes.ts";
 import { FEED_TERMINAL_CHARS, FEED_TEXT_CHARS } from "../../contract/limits.ts";
 import type { Row } from "../../contract/rows.ts";
 import { firstChars, lastChars } from "../../contract/text.ts";
