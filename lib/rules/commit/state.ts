@@ -102,6 +102,11 @@ export interface SessionState {
   aside?: Run;
   pane?: PaneState;
   erased?: true;
+  /**
+   * Retention erased the rows up to `seq` and the first `pages` id pages, and `at` was the last activity among them.
+   * While `erased` is set too, a newer event reopens the session. A person's erasure has no `expired`.
+   */
+  expired?: { seq: number; pages: number; at: number };
 }
 
 /** The last heartbeat that was recorded. Heartbeats take no seq, so this is kept beside the log. */

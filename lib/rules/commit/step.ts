@@ -2,6 +2,7 @@ import type { EngineMood } from "../../contract/terms.ts";
 import { noteLiveSources } from "../calls/transcript.ts";
 import { checkTimeLimit } from "../lifecycle/deadlines.ts";
 import { recordVersion } from "../lifecycle/outline.ts";
+import { isExpired, reopen } from "../lifecycle/retention.ts";
 import { isProtected } from "../lifecycle/run-slots.ts";
 import { minePane } from "../pane/snapshots.ts";
 import { apply, protectedRun } from "./apply.ts";
@@ -85,7 +86,8 @@ function noteRuns({ pending, earlier, recorded }: Step, position: number): void 
 function take(result: Step, input: Input, batch: BatchIndex): Disposition {
   const { pending } = result;
   const { body, identity } = input;
-  if (identity && pending.hasId(identity)) return "duplicate";
+  if (isExpired(pending, input) || (identity && pending.hasId(identity))) return "duplicate";
+  if (pending.state.erased) reopen(pending);
   pending.checkpoint("content" in body ? Buffer.byteLength(body.hidden?.mask ?? body.content) : 0);
 
   // The event's id is not remembered, so that the live producer's own copy will not be taken for a duplicate.

@@ -56,7 +56,7 @@ export async function writeInputs(
 }
 
 async function stepOn(history: LoadedHistory, inputs: readonly Input[], context: StepContext): Promise<Step> {
-  if (history.state?.erased) throw sessionErased();
+  if (history.state?.erased && !history.state.expired) throw sessionErased();
   for (;;) {
     const stepped = step(history, inputs, context);
     if (!stepped.missing.length) return stepped;
@@ -71,8 +71,8 @@ function changeOf(
 ): Change<SessionContent> {
   const { rows, state, notices } = pending;
   const some = <T>(list: T[]): T[] | undefined => (list.length ? list : undefined);
-  // Dispatch must see a session's first commit, to list it, and any commit that notifies or changes a run's record.
-  const isDue = !view.head || notices.length > 0 || recorded.length > 0;
+  // Dispatch must see a session's first or reopening commit, to list it, and any that notifies or changes a run's record.
+  const isDue = !view.head || view.head.content.state.erased || notices.length > 0 || recorded.length > 0;
   return {
     content: { rows, state, notices: some(notices), earlier: some(earlier), recorded: some(recorded) },
     added: pending,
