@@ -2,14 +2,17 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { apiAt } from "../support/api.ts";
 import { runCli, startServe } from "../support/cli.ts";
-import { command, engineError, note, pane, range, result, runEnd, runStart, start } from "../support/events.ts";
+import { command, engineError, note, pane, range, result, runEnd, runStart, start, usage } from "../support/events.ts";
 import { until } from "../support/wait.ts";
 
 const folder = process.env.RUNFEED_RELEASE;
-if (!folder) throw new Error("These tests need a build of release 0.1.0. Run them with: bash .ci/compat");
+if (!folder) throw new Error("These tests need a build of a release. Run them with: bash .ci/compat");
 
 /** The built release: its command, and its `runfeed/client`. */
 export const release = {
+  version: process.env.RUNFEED_RELEASE_VERSION,
+  /** 0.1.0 had no list of runs, no totals and no `watch`. */
+  listsRuns: process.env.RUNFEED_RELEASE_VERSION !== "0.1.0",
   bin: join(folder, "dist", "runfeed.js"),
   client: await import(pathToFileURL(join(folder, "dist", "client.js")).href),
 };
@@ -23,6 +26,7 @@ const run = (runId: string, status: string, more = {}) =>
     command(`Do ${runId}`),
     start(`${runId}-call`, { args: `grep needle-${runId}` }),
     result(`${runId}-call`),
+    ...(release.listsRuns ? [usage({ some: { input: 9, cached: 3, cacheWrite: 0, output: 2, costUsd: 0.25 } })] : []),
     runEnd(status),
   ].map((event) => ({ ...event, runId, ...more }));
 
@@ -66,6 +70,28 @@ async function writeRuns(api) {
   await until(async () => (await erased.notifications()).every(({ data }) => data.erased));
 }
 
+export async function listRuns(api, query = "") {
+  const runs = [];
+  for (let cursor = ""; cursor !== undefined; ) {
+    const page = await api.ok("GET", `/v1/runs?limit=25${cursor}${query}`);
+    runs.push(...page.runs);
+    cursor = page.nextCursor ? `&cursor=${encodeURIComponent(page.nextCursor)}` : undefined;
+  }
+  return runs;
+}
+
+const TOTALS = ["day", "instance", "status"].map(
+  (by) => `/v1/stats?group_by=${by}&since=${new Date(daysAgo(360)).toISOString()}`,
+);
+
+/** Every run and some totals, once `count` runs are listed and only one is open. A link names the port, so it is left out. */
+export async function runsAndTotals(api, count: number) {
+  const runs = (await listRuns(api)).map(({ url, ...fields }) => fields);
+  if (runs.length !== count || runs.filter(({ status }) => !status).length !== 1) return undefined;
+  const totals = await Promise.all(TOTALS.map((path) => api.ok("GET", path)));
+  return { runs, totals: totals.map(({ total, groups }) => ({ total, groups })) };
+}
+
 /** Uses the release for a while, stops it, and returns what its users would still hold. */
 export async function writeHistory(home: string, receiverUrl: string) {
   const server = await startServe({ home, bin: release.bin, env: RETRY_OFTEN });
@@ -98,8 +124,9 @@ export async function writeHistory(home: string, receiverUrl: string) {
       const next = `${path}&cursor=${encodeURIComponent(nextCursor)}`;
       lists[next] = await api.ok("GET", next);
     }
+    const shown = release.listsRuns && (await until(() => runsAndTotals(api, RUNS.length + 1)));
     const rows = { three: await api.session("a", "three").rows(), pane: await api.session("a", "pane").rows() };
-    return { keys, subscription, lists, rows, notifications: await api.readAll("/v1/events") };
+    return { keys, subscription, lists, rows, shown, notifications: await api.readAll("/v1/events") };
   } finally {
     await server.stop();
   }

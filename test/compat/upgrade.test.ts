@@ -7,7 +7,7 @@ import { note, pane, range, result, runEnd, runStart, seqsOf, start, typesOf } f
 import { tempFolder } from "../support/folders.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { until } from "../support/wait.ts";
-import { RETRY_OFTEN, RUNS, release, spoolRun, writeHistory } from "./release.ts";
+import { listRuns, RETRY_OFTEN, RUNS, release, runsAndTotals, spoolRun, writeHistory } from "./release.ts";
 
 const { path: home, remove } = tempFolder();
 const spooled = () => readdirSync(join(home, "spool")).filter((name) => name.endsWith(".json"));
@@ -19,15 +19,6 @@ let isUpgraded = false;
 /** As they were listed when the list first called itself complete, before anything wrote to the new service. */
 let firstRuns = [];
 
-async function listRuns(caller = api, query = "") {
-  const runs = [];
-  for (let cursor = ""; cursor !== undefined; ) {
-    const page = await caller.ok("GET", `/v1/runs?limit=25${cursor}${query}`);
-    runs.push(...page.runs);
-    cursor = page.nextCursor ? `&cursor=${encodeURIComponent(page.nextCursor)}` : undefined;
-  }
-  return runs;
-}
 const namesOf = (runs) => runs.map((run) => `${run.instanceId}/${run.sessionId}/${run.runId} ${run.status}`).sort();
 
 beforeAll(async () => {
@@ -38,7 +29,7 @@ beforeAll(async () => {
   server = await startServe({ home, env: RETRY_OFTEN });
   api = apiAt(server.url, held.keys.root.key);
   await until(async () => (await api.ok("GET", "/v1/runs")).complete, "the old runs to be indexed");
-  firstRuns = await listRuns();
+  firstRuns = await listRuns(api);
 }, 300_000);
 
 afterAll(async () => {
@@ -48,7 +39,7 @@ afterAll(async () => {
   if (stopped) expect(stopped).toMatchObject({ code: 0, stderr: "" });
 });
 
-describe("a data folder that release 0.1.0 wrote", () => {
+describe(`a data folder that release ${release.version} wrote`, () => {
   it("has all its runs listed, newest first, with no step by hand", () => {
     expect(namesOf(firstRuns)).toEqual([...RUNS, "hooked/s1/owed failed"].sort());
     const starts = firstRuns.map(({ startedAt }) => startedAt);
@@ -59,9 +50,23 @@ describe("a data folder that release 0.1.0 wrote", () => {
       startSeq: 6,
       endSeq: 10,
       toolCalls: { total: 1 },
-      tokens: null,
-      costUsd: null,
+      costUsd: release.listsRuns ? 0.25 : null,
     });
+  });
+
+  it.runIf(release.listsRuns)("gives the same runs and totals, but for fields that are new", async () => {
+    expect(await runsAndTotals(api, held.shown.runs.length)).toMatchObject(held.shown);
+    expect(held.shown.totals[0].total.costUsd).toBeGreaterThan(0);
+  });
+
+  it.skipIf(release.listsRuns)("has its runs totalled", async () => {
+    const { totals } = await runsAndTotals(api, RUNS.length + 1);
+    // One of them is over a year old.
+    expect(totals.map(({ total }) => total.runs)).toEqual(totals.map(() => RUNS.length));
+  });
+
+  it("is left with no copy of the old table", () => {
+    expect(readdirSync(join(home, "data")).filter((name) => name.startsWith("dynamodb"))).toEqual([]);
   });
 
   it("has its runs searched, but for an erased one", async () => {
