@@ -1,7 +1,9 @@
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { onTestFinished } from "vitest";
+import { ClassicLevel } from "classic-level";
+import { expect, onTestFinished } from "vitest";
 import { SqliteFile, withFile } from "../../infra/local/store/sqlite.ts";
+import { denseText, range } from "../support/events.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startStack } from "../support/stack.ts";
 
@@ -54,4 +56,26 @@ export async function serveFrom(dataPath: string, options = {}) {
   const stack = await startStack({ dataPath, ...options });
   onTestFinished(stack.close);
   return stack;
+}
+
+/** A folder of release 0.2.0 with `count` more items in its LevelDB, so that migrating it takes a while. */
+export async function largeReleasedFolder(count: number) {
+  const { files, rows } = RELEASED["0.2.0"];
+  const path = folderWith(files);
+  const db = new ClassicLevel(join(path, "dynamodb"));
+  const hex = (text: string) => Buffer.from(text).toString("hex");
+  await db.batch(
+    range(count).map((n) => ({
+      type: "put",
+      key: `item-runfeed~000000/${hex("filler")}/${hex(`${n}`)}/`,
+      value: JSON.stringify({ pk: { S: "filler" }, sk: { S: `${n}` }, text: { S: denseText(700, n) } }),
+    })),
+  );
+  await db.compactRange("", "~");
+  await db.close();
+  async function expectWhole(api, folder = path) {
+    expect(await api.session("i").rows()).toMatchObject(rows);
+    expect(select(folder, "SELECT count(*) FROM items WHERE pk = 'filler'")).toEqual([[count]]);
+  }
+  return { path, expectWhole };
 }
