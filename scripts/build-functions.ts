@@ -1,6 +1,7 @@
-import { readdir, readFile, writeFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { readdir, writeFile } from "node:fs/promises";
+import { basename } from "node:path";
 import { type BuildOptions, build } from "esbuild";
+import { licencesOf } from "./build-licences.ts";
 
 /** How a function is bundled. It holds the pinned AWS SDK, so that what is deployed is what was tested. */
 export const FUNCTION_BUNDLE: BuildOptions = {
@@ -36,18 +37,4 @@ export async function buildFunctions(): Promise<void> {
   });
   const inputs = (await Promise.all(builds)).flatMap(({ metafile }) => Object.keys(metafile.inputs));
   await writeFile("dist/functions/LICENSES.txt", await licencesOf(inputs));
-}
-
-/** The bundles copy other packages' code, and their licences ask to go with it. */
-async function licencesOf(inputs: string[]): Promise<string> {
-  const packages = new Set(inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []));
-  const texts: string[] = [];
-  for (const folder of [...packages].sort()) {
-    const { name, license } = JSON.parse(await readFile(join(folder, "package.json"), "utf8"));
-    texts.push(`# ${name} (${license})`);
-    for (const file of await readdir(folder)) {
-      if (/^(licen[cs]e|notice)/i.test(file)) texts.push(await readFile(join(folder, file), "utf8"));
-    }
-  }
-  return texts.join("\n\n");
 }

@@ -1,15 +1,20 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { rm } from "node:fs/promises";
+import { rm, writeFile } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { build } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
 import { buildConsole } from "./build-console.ts";
 import { buildFunctions } from "./build-functions.ts";
+import { licencesOf } from "./build-licences.ts";
 
-/** Split, so that a subcommand loads only its own code. */
-function buildEntryPoints(): Promise<unknown> {
-  return build({
+/**
+ * Split, so that a subcommand loads only its own code. Every library is bundled at the version in the lock file, so an
+ * install cannot drift, except for the few that package.json lists as dependencies or peers.
+ */
+async function buildEntryPoints(): Promise<void> {
+  const { metafile } = await build({
     entryPoints: { runfeed: "cli/main.ts", client: "lib/client/index.ts", cdk: "infra/aws/index.ts" },
     outdir: "dist",
     bundle: true,
@@ -17,9 +22,22 @@ function buildEntryPoints(): Promise<unknown> {
     format: "esm",
     platform: "node",
     target: "node20",
-    packages: "external",
+    // Names are kept, for stack traces.
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
+    mainFields: ["module", "main"],
+    external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
+    // dynalite imports its own storage, which the embedded DynamoDB replaces.
+    alias: { level: "./scripts/build-empty.ts", "memory-level": "./scripts/build-empty.ts" },
+    // Bundled CommonJS requires only Node's own modules. This needs no import.meta, so users can bundle the client.
+    banner: { js: "const require = process.getBuiltinModule;" },
+    // write-file-atomic only hashes this into the names of its temporary files.
+    define: { __filename: JSON.stringify("runfeed") },
+    metafile: true,
     logLevel: "warning",
   });
+  await writeFile("dist/LICENSES.txt", await licencesOf(Object.keys(metafile.inputs)));
 }
 
 async function buildTypes(): Promise<void> {

@@ -5,9 +5,11 @@ import { fileURLToPath, pathToFileURL } from "node:url";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
+import { folderWith, RELEASED } from "../local/support.ts";
 import { apiAt } from "../support/api.ts";
 import { runCli, startServe } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
+import { History } from "../support/history.ts";
 import { startSubscriber } from "../support/subscriber.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
@@ -84,6 +86,37 @@ describe.each(Object.entries(SOURCES))("installed in an empty folder from %s", (
       existsSync(join(project, "node_modules", each)),
     );
     expect(installed.filter((each) => /cdk|constructs|esbuild|typescript|tsx|vitest|preact/.test(each))).toEqual([]);
+  });
+
+  it("is under 60 MB, and no version in it is left to the day of the install", async () => {
+    const [kibibytes] = (await run(project, "du", "-sk", "node_modules")).split("\t");
+    console.log(`Installed from ${name}: ${Math.round((kibibytes * 1024) / 1e6)} MB`);
+    expect(kibibytes * 1024).toBeLessThan(60e6);
+
+    const { packages } = JSON.parse(readFileSync(join(project, "package-lock.json"), "utf8"));
+    const fetched = Object.entries(packages).filter(([path, { inBundle }]) => path && !inBundle);
+    const bundled = packages["node_modules/runfeed"].bundleDependencies;
+    const ranges = fetched.flatMap(([, each]) =>
+      Object.entries({ ...each.dependencies, ...each.optionalDependencies }),
+    );
+    // A caret before 0.0.x admits only that version.
+    const isExact = (range) => /^(\d+\.\d+|\^0\.0)\.\d+$/.test(range);
+    expect(ranges.filter(([each, range]) => !isExact(range) && !bundled.includes(each))).toEqual([]);
+    expect(Object.keys(packages).filter((path) => /@aws-sdk|@smithy/.test(path))).toEqual([]);
+  });
+
+  it("migrates an earlier release's folder, and prices a session, with the libraries that are not bundled", async () => {
+    const options = { home: folderWith(), bin: join(project, "node_modules/.bin/runfeed") };
+    const { files, rows } = RELEASED["0.2.0"];
+    const serve = await startServe(options, ["--data", folderWith(files)]);
+    onTestFinished(() => serve.stop());
+    const api = apiAt(serve.url, serve.key);
+    expect(await api.session("i").rows()).toMatchObject(rows);
+
+    const sessions = folderWith();
+    new History(sessions).addClaude();
+    expect(await runCli(["import", sessions], options)).toMatchObject({ code: 0 });
+    expect((await api.ok("GET", "/v1/runs?agent=claude")).runs[0].costUsd).toBeGreaterThan(0);
   });
 
   it("serves, takes a run from the typed client, and tells a subscriber", async () => {
