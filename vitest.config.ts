@@ -1,7 +1,7 @@
 import { defineConfig } from "vitest/config";
 
 /** Suites that need more than Node, or more time. Each has a folder under test/ and runs from its own script. */
-const SEPARATE = ["recordings", "tmux", "browser", "package", "faults", "disk", "live", "slow", "ccusage", "compat"];
+const SEPARATE = ["recordings", "tmux", "browser", "package", "faults", "live", "slow", "ccusage", "compat"];
 
 /** Files that replace a module, and so need a process of their own. */
 const MOCKING = ["test/lib/rules/checks/descriptor.test.ts", "test/lib/notifications/{names,released}.test.ts"];

@@ -1,16 +1,17 @@
 import { execFileSync } from "node:child_process";
 import { appendFileSync, cpSync, readdirSync, rmSync, statfsSync } from "node:fs";
 import { join } from "node:path";
-import { expect, it, onTestFinished } from "vitest";
-import { logViolations } from "../faults/invariants.ts";
+import { expect, onTestFinished, test } from "vitest";
 import { commitKeysOf, filesHolding, filesOf, folderWith, largeReleasedFolder } from "../local/support.ts";
 import { apiAt } from "../support/api.ts";
 import { runCli, startServe } from "../support/cli.ts";
 import { denseText, note, range, runEnd, runStart } from "../support/events.ts";
 import { seededInts } from "../support/panes.ts";
 import { until } from "../support/wait.ts";
+import { logViolations } from "./invariants.ts";
 
-if (!process.env.RUNFEED_CAN_MOUNT) throw new Error("These tests mount disks. Run them with: bash .ci/disk");
+/** These mount disks, so they run only in the namespace that .ci/disk makes. */
+const it = test.runIf(process.env.RUNFEED_CAN_MOUNT);
 
 const FILLS = process.env.SOAK ? 30 : 3;
 
