@@ -5,8 +5,8 @@ import { type Client, createClient, type Session } from "../../lib/client/client
 import type { ControlAction } from "../../lib/contract/checks.ts";
 import type { Control } from "../../lib/contract/controls.ts";
 import { findConnection } from "../../recorder/connection.ts";
-import { findTarget, type Target, type TargetOptions } from "../control/target.ts";
 import { countOption, instanceOption, sessionOption } from "../options.ts";
+import { findTarget, type Target, type TargetOptions } from "../read/control-target.ts";
 import { jsonLine } from "../read/output.ts";
 import { terminalText } from "../terminal-text.ts";
 

@@ -1,13 +1,13 @@
 import type { Command } from "commander";
 import { AGENTS } from "../../lib/agents/registry.ts";
 import { describeSpool } from "../../lib/client/spool-report.ts";
-import { adviceFor, type Facts } from "../doctor/advice.ts";
-import { examineAgent } from "../doctor/agents.ts";
-import { reportLines } from "../doctor/report.ts";
-import { examineService } from "../doctor/service.ts";
+import { watchingPid } from "../../recorder/routes/watch/running.ts";
+import { currentConnection, spoolFolder } from "../../recorder/session/spool.ts";
+import { adviceFor, type Facts } from "../../recorder/setup/doctor/advice.ts";
+import { examineAgent } from "../../recorder/setup/doctor/agents.ts";
+import { examineService } from "../../recorder/setup/doctor/service.ts";
 import { jsonLine, openOutput } from "../read/output.ts";
-import { currentKey, spoolFolder } from "../record/spool.ts";
-import { watchingPid } from "../watch/lock.ts";
+import { reportLines } from "../record/doctor-report.ts";
 
 export function register(program: Command): void {
   program
@@ -21,7 +21,7 @@ export function register(program: Command): void {
 function examineSpool(): Facts["spool"] {
   const folder = spoolFolder();
   try {
-    return { folder, ...describeSpool(folder, currentKey()) };
+    return { folder, ...describeSpool(folder, currentConnection()?.key) };
   } catch (error) {
     return { folder, groups: [], refusedFiles: 0, isSending: false, fault: (error as Error).message };
   }

@@ -1,10 +1,9 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { addSent, type Sent } from "../../lib/client/batches.ts";
-import { diskSpool, SET_ASIDE_FOLDER, type SpoolEntry } from "../../lib/client/spool.ts";
+import { SET_ASIDE_FOLDER, type SpoolEntry } from "../../lib/client/spool.ts";
 import { plural } from "../../lib/contract/words.ts";
-import { currentKey, spoolFolder, whyUnsent } from "../record/spool.ts";
-import { sendAlone } from "../spool/send-alone.ts";
+import { homeSpool, sendAlone, spoolFolder, whyUnsent } from "../../recorder/session/spool.ts";
 import { terminalText } from "../terminal-text.ts";
 
 export function register(program: Command): void {
@@ -16,14 +15,13 @@ export function register(program: Command): void {
     .action(flush);
 }
 
-const eventsIn = (entries: SpoolEntry[]): string =>
-  plural(
-    entries.reduce((sum, { events }) => sum + events, 0),
-    "event",
-  );
+function eventsIn(entries: SpoolEntry[]): string {
+  const count = entries.reduce((sum, { events }) => sum + events, 0);
+  return plural(count, "event");
+}
 
 async function flush({ all = false, background = false }): Promise<void> {
-  const spool = diskSpool(spoolFolder(), currentKey());
+  const spool = homeSpool();
   if (spool.list().length === 0 && !background) return console.log("The spool is empty.");
 
   const only = (entry: SpoolEntry): boolean => all || !entry.foreign;
@@ -39,18 +37,12 @@ async function flush({ all = false, background = false }): Promise<void> {
   const [refusal] = total.refused;
   if (refusal) {
     const where = join(spoolFolder(), SET_ASIDE_FOLDER);
-    console.log(
-      terminalText(
-        `Set aside ${plural(total.refused.length, "refused event")} in ${where}. The first: ${refusal.reason}`,
-      ),
-    );
+    const refused = plural(total.refused.length, "refused event");
+    console.log(terminalText(`Set aside ${refused} in ${where}. The first: ${refusal.reason}`));
   }
   const left = spool.list();
   const foreign = left.filter((entry) => !only(entry));
-  if (foreign.length > 0) {
-    console.log(
-      `Left ${eventsIn(foreign)} captured under another key. Flush with that key, or add --all to use this one.`,
-    );
-  }
+  const advice = "Flush with that key, or add --all to use this one.";
+  if (foreign.length > 0) console.log(`Left ${eventsIn(foreign)} captured under another key. ${advice}`);
   if (error) throw new Error(terminalText(`${eventsIn(left.filter(only))} still in the spool. ${whyUnsent(error)}`));
 }

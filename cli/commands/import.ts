@@ -1,14 +1,16 @@
 import { type Command, Option } from "commander";
 import { IMPORT_FORMATS } from "../../lib/agents/import-formats.ts";
 import { createClient } from "../../lib/client/client.ts";
-import { drain } from "../../lib/client/drain.ts";
-import { diskSpool } from "../../lib/client/spool.ts";
 import { plural } from "../../lib/contract/words.ts";
 import { findConnection } from "../../recorder/connection.ts";
-import { importAll } from "../import/import-all.ts";
-import { sourcesAt } from "../import/sources.ts";
+import { type ImportListener, importAll } from "../../recorder/routes/import/import-all.ts";
+import { FormatError } from "../../recorder/routes/import/records.ts";
+import { sourcesAt } from "../../recorder/routes/import/sources.ts";
+import { knownSecrets } from "../../recorder/session/spool.ts";
 import { instanceOption, sessionOption } from "../options.ts";
-import { knownSecrets, spoolFolder } from "../record/spool.ts";
+import { describeFile, progressOf } from "../record/import-report.ts";
+import { warn } from "../record/options.ts";
+import { terminalText } from "../terminal-text.ts";
 
 interface Options {
   instance?: string;
@@ -45,17 +47,42 @@ async function importPaths(paths: string[], options: Options): Promise<void> {
   for (const stream of [process.stdout, process.stderr]) stream.off("error", onOutputError).on("error", onOutputError);
   const named = (paths.length > 0 ? paths : ["-"]).map(sourcesAt);
   const isOneFile = named.length === 1 && !named[0]?.isFolder;
-  const connection = findConnection();
-  const client = createClient(connection);
+  const inFolder = new Set(named.flatMap(({ sources, isFolder }) => (isFolder ? sources : [])));
+  const client = createClient(findConnection());
   const settings = { ...options, client, notify: options.notify ?? isOneFile, secrets: knownSecrets() };
-  // What hooks have spooled goes first, so that a transcript is compared with all of it.
-  await drain(client, diskSpool(spoolFolder(), connection.key), { retry: { attempts: 1 } });
+  const total = { files: 0, stored: 0, passedOver: 0 };
 
-  const total = await importAll(named, settings, isOneFile);
+  const listener: ImportListener = {
+    progressOf,
+    imported(report) {
+      console.log(options.json ? JSON.stringify(report) : describeFile(report));
+      const [only, ...others] = report.sessions;
+      if (isOneFile && !options.json && only && only.stored + only.duplicates > 0 && others.length === 0) {
+        console.log(`Read it with: runfeed tail --instance ${only.instanceId} --session ${only.sessionId}`);
+      }
+      total.files += 1 + report.subagents.length;
+      for (const { stored, duplicates, refused, firstRefusal } of report.sessions) {
+        total.stored += stored;
+        if (refused === 0 || stored + duplicates > 0) continue;
+        warn(`${report.file}: every event was refused. ${firstRefusal}`);
+        process.exitCode = 1;
+      }
+    },
+    skipped(source, error) {
+      const message = `${source.name}: ${error.message}`;
+      if (isOneFile) throw new Error(message);
+      console.error(terminalText(`Skipped ${message}`));
+      total.passedOver++;
+      // Agents keep other JSON files beside their recordings.
+      if (!inFolder.has(source) || !(error instanceof FormatError)) process.exitCode = 1;
+    },
+  };
+  const sources = named.flatMap((each) => each.sources);
+  await importAll(sources, settings, listener).catch(({ message }: Error) =>
+    Promise.reject(new Error(terminalText(message))),
+  );
+  if (total.stored > 0 && !(await client.untilListed())) warn("The runs are stored, but are not in the lists yet.");
   if (total.files === 0) process.exitCode = 1;
-  if (!isOneFile && !options.json) {
-    console.log(
-      `Stored ${plural(total.stored, "event")} from ${plural(total.files, "file")}; skipped ${plural(total.passedOver, "file")}.`,
-    );
-  }
+  const stored = `Stored ${plural(total.stored, "event")} from ${plural(total.files, "file")}`;
+  if (!isOneFile && !options.json) console.log(`${stored}; skipped ${plural(total.passedOver, "file")}.`);
 }

@@ -1,6 +1,7 @@
 import type { StreamFormat } from "../capture/adapter.ts";
 import type { AgentProcess } from "../capture/agent-process.ts";
 import type { AgentScreen } from "../capture/agent-screen.ts";
+import type { AgentHooks } from "../capture/hooks/input.ts";
 import type { AgentTelemetry } from "../capture/otlp/telemetry.ts";
 import type { SessionStore } from "../capture/sessions/store.ts";
 
@@ -17,6 +18,7 @@ export interface Agent {
   sessions: SessionStore;
   screen?: AgentScreen;
   telemetry?: AgentTelemetry;
-  /** Whether a `system` row is its hooks' word that a turn waits for background work. */
-  isPauseNote?(content: string): boolean;
+  hooks?: AgentHooks;
 }
+
+export type HookedAgent = Agent & { hooks: AgentHooks };

@@ -1,5 +1,4 @@
 import type { AgentEvent, RunEnding, StreamAdapter } from "../capture/adapter.ts";
-import { agentEnding, type Exit, programEnding } from "../capture/exit.ts";
 import { identifier } from "../capture/identity.ts";
 import { scopeCall } from "../capture/invocations.ts";
 import { isObject } from "../capture/json.ts";
@@ -34,7 +33,7 @@ export class CommandOutput {
   }
 
   /** How the stream's last turn ended. */
-  get verdict(): RunEnding | undefined {
+  get ending(): RunEnding | undefined {
     return this.#stream?.verdict();
   }
 
@@ -74,14 +73,6 @@ export class CommandOutput {
   /** The end of standard error. It can be taken once. */
   lastErrors(): string {
     return this.#errors.snapshot(true)?.content ?? "";
-  }
-
-  /** The last events, down to the `run_end`, where the output is all that there is to go by. */
-  end(exit: Exit): AgentEvent[] {
-    const last = this.drain();
-    if (!this.#stream) return [...last, { type: "run_end", ...programEnding(exit) }];
-    const { error, verdict } = agentEnding(exit, this.verdict, this.lastErrors());
-    return [...last, ...this.#own([...(error ? [error] : []), { type: "run_end", ...verdict }])];
   }
 
   #read(lines: (string | null)[]): AgentEvent[] {

@@ -1,18 +1,18 @@
-import type { AgentEvent, Verdict } from "../capture/adapter.ts";
+import type { AgentEvent, RunEnding } from "../capture/adapter.ts";
 import { identifier, toResourceId } from "../capture/identity.ts";
-import { time } from "../capture/json.ts";
+import { fingerprintOf } from "../capture/sessions/json-lines.ts";
 import { SessionReading } from "../capture/sessions/session-reading.ts";
 import type { RecordSource, SessionRef } from "../capture/sessions/store.ts";
-import { keyOf, openSource } from "../capture/sessions/subagents.ts";
+import { openSource, sessionRefKey } from "../capture/sessions/subagents.ts";
 import type { Agent } from "./agent.ts";
 
-/** How far each of a session's files has been read. */
-export type Position = Record<string, number>;
+/** How far each of a session's files has been read, and a fingerprint of what was read. */
+export type Position = Record<string, { offset: number; fingerprint: string }>;
 
 export interface OpenRun {
   runId: string;
   /** The guess at its ending, if nothing follows. */
-  verdict: Verdict;
+  ending: RunEnding;
   /** How soon more would follow if the guess were wrong, where the agent's reader can say. */
   settlesMs?: number;
   /** The records show that the agent has left the turn, though not why. */
@@ -31,12 +31,13 @@ export class SessionFollower {
   #reading!: SessionReading;
   #identify!: (event: AgentEvent) => AgentEvent;
   #from: Position | undefined;
-  readonly #starts = new Map<AgentEvent["runId"], number | undefined>();
 
+  /** With `from`, an earlier follower's `position`, the events that the earlier one gave go to `onKnown` instead. */
   constructor(
     readonly agent: Agent,
     readonly ref: SessionRef,
     from?: Position,
+    private readonly onKnown: (event: AgentEvent) => void = () => {},
   ) {
     this.#from = from;
     this.#restart();
@@ -54,17 +55,14 @@ export class SessionFollower {
   /** The turn that the records have not ended. */
   get openRun(): OpenRun | undefined {
     const { isOpen, runId, verdict, about, isGivenUp } = this.#reading.log;
-    return isOpen && runId && verdict ? { runId, verdict, settlesMs: about.settlesMs, isGivenUp } : undefined;
-  }
-
-  /** When a run began, also one that began before the position that this follower was given. */
-  startOf(runId: AgentEvent["runId"]): number | undefined {
-    return this.#starts.get(runId);
+    return isOpen && runId && verdict ? { runId, ending: verdict, settlesMs: about.settlesMs, isGivenUp } : undefined;
   }
 
   get position(): Position {
-    const subagents = [...(this.#reading.subagents?.followed ?? [])].map(([key, { source }]) => [key, source.position]);
-    return this.#from ?? Object.fromEntries([[keyOf(this.ref), this.#source.position], ...subagents]);
+    const read = this.#sources().flatMap(([key, { position: offset, fingerprint }]) =>
+      offset && fingerprint ? [[key, { offset, fingerprint }]] : [],
+    );
+    return this.#from ?? Object.fromEntries(read);
   }
 
   /** How many records came of each type that the agent's reader does not know. */
@@ -79,7 +77,7 @@ export class SessionFollower {
 
   /** What is new. Take all of it: what is left is not given again. */
   *read(): Iterable<AgentEvent> {
-    if (this.#source.isRewritten?.()) this.#restart();
+    if (this.#sources().some(([, source]) => source.isRewritten?.())) this.#restart();
     this.#skipToPosition();
     yield* this.#readUntil(undefined);
   }
@@ -98,17 +96,26 @@ export class SessionFollower {
     this.#identify = identifier();
   }
 
-  /** A reader's state is rebuilt by reading what it had read, and saying nothing of it. */
+  #sources(): [key: string, source: RecordSource][] {
+    const subagents = [...(this.#reading.subagents?.followed ?? [])];
+    return [
+      [sessionRefKey(this.ref), this.#source],
+      ...subagents.map(([key, { source }]): [string, RecordSource] => [key, source]),
+    ];
+  }
+
+  /** Rebuilds the reader's state by reading again what was read. If any of that has changed, all of it is news. */
   #skipToPosition(): void {
-    const from = this.#from;
-    const until = from?.[keyOf(this.ref)];
+    const from = Object.entries(this.#from ?? {});
+    const offsets = Object.fromEntries(from.map(([path, { offset }]) => [path, offset]));
+    const until = offsets[sessionRefKey(this.ref)];
     const { subagents } = this.#reading;
     this.#from = undefined;
     if (until === undefined || !subagents) return;
-    subagents.until = from;
-    for (const _ of this.#readUntil(until));
+    if (from.some(([path, { offset, fingerprint }]) => fingerprintOf(path, offset) !== fingerprint)) return;
+    subagents.until = offsets;
+    for (const event of this.#readUntil(until)) this.onKnown(event);
     subagents.until = undefined;
-    if (this.#source.position !== until) this.#restart();
   }
 
   *#readUntil(until: number | undefined): Iterable<AgentEvent> {
@@ -118,11 +125,6 @@ export class SessionFollower {
   }
 
   #own(events: AgentEvent[]): AgentEvent[] {
-    for (const { type, runId, at } of events) if (type === "run_start") this.#starts.set(runId, time(at));
     return events.map((event) => this.#identify({ ...event, source: SOURCE }));
   }
 }
-
-/** With `from`, an earlier follower's `position`, it gives only what that one had not. */
-export const followSession = (agent: Agent, ref: SessionRef, { from }: { from?: Position } = {}): SessionFollower =>
-  new SessionFollower(agent, ref, from);

@@ -1,5 +1,5 @@
 import { type AgentEvent, isToolEvent } from "../capture/adapter.ts";
-import { type Sighting, sameTurn, sightingOf } from "../capture/same-turn.ts";
+import { identityOf, sameTurn, type TurnIdentity } from "../capture/same-turn.ts";
 import type { StoredRun } from "./stored-runs.ts";
 
 /** A turn is placed at its first call, or after this many events without one. */
@@ -42,14 +42,14 @@ export function reconcileWithLiveRuns(stored: ReadonlyMap<string, StoredRun>): R
   let lastTurn: string | undefined;
   let deferred = 0;
 
-  /** Work that follows an ending is a run of its own, but an import by an older version kept it in its turn. */
-  const storedAround = ({ runId, startedAt = 0 }: Sighting): StoredRun | undefined =>
+  /** Work that follows an ending is a run of its own. In sessions stored in format 1, it is part of its turn's run. */
+  const storedAround = ({ runId, startedAt = 0 }: TurnIdentity): StoredRun | undefined =>
     stored.has(runId)
       ? undefined
       : [...stored.values()].find((run) => (run.startedAt ?? 0) < startedAt && startedAt <= (run.endedAt ?? 0));
 
   function place(events: AgentEvent[]): AgentEvent[] {
-    const turn = sightingOf(events);
+    const turn = identityOf(events);
     const previous = typeof target === "object" && target.live && target.hasOwnId ? target : undefined;
     const wokenWithin =
       turn.prompt === undefined && !stored.has(turn.runId) ? (previous ?? storedAround(turn)) : undefined;

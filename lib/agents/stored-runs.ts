@@ -1,11 +1,11 @@
+import { isPause } from "../capture/hooks/events.ts";
 import { time } from "../capture/json.ts";
-import { promptKey, type Sighting } from "../capture/same-turn.ts";
+import { promptKey, type TurnIdentity } from "../capture/same-turn.ts";
 import type { Row } from "../contract/rows.ts";
 import type { RunStatus } from "../contract/terms.ts";
-import { AGENTS } from "./registry.ts";
 
 /** What a session already holds of one run. */
-export interface StoredRun extends Sighting {
+export interface StoredRun extends TurnIdentity {
   callIds: Set<string>;
   /** Recorded by something other than a transcript. */
   live: boolean;
@@ -48,6 +48,6 @@ export function noteRow(runs: Map<string, StoredRun>, row: Row): void {
       isGuess: row.status === "lost" || row.inferred === true,
     });
   if (row.type === "engine_error") run.errored = true;
-  if (row.type === "system") run.paused = AGENTS.some((agent) => agent.isPauseNote?.(row.content));
+  if (row.type === "system") run.paused = isPause(row);
   if (row.type === "tool_start" || row.type === "tool_call") run.callIds.add(row.callId);
 }

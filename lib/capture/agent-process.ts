@@ -1,5 +1,3 @@
-import { allProcesses, argumentsOf, folderOf, openFilesOf, type ProcessInfo } from "./processes.ts";
-
 /** A live process of an agent. */
 export interface Running {
   pid: number;
@@ -51,26 +49,3 @@ export function flagValue(args: readonly string[], ...flags: string[]): string |
     if (flag) return word === flag ? args[index + 1] : word.slice(flag.length + 1);
   }
 }
-
-export function signOf(agent: AgentProcess, info: ProcessInfo, env: Running["env"]): SessionSign | undefined {
-  return agent.session?.({ ...info, env, openFiles: () => openFilesOf(info.pid) });
-}
-
-/**
- * Whether some process of the agent could be writing a session. An agent in a container, or one that is used as a
- * library, is never seen, so only a change from true to false shows that it has gone.
- */
-export function hasWriter(
-  agent: AgentProcess,
-  session: { id?: string; path?: string; cwd?: string },
-  env: Running["env"],
-): boolean {
-  return processesOf(agent).some((info) => {
-    const sign = signOf(agent, info, env);
-    if (!sign) return folderOf(info.pid) === session.cwd;
-    return sign.id ? sign.id === session.id : sign.paths?.includes(session.path ?? "");
-  });
-}
-
-export const processesOf = (agent: AgentProcess): ProcessInfo[] =>
-  allProcesses().filter(({ pid }) => agent.program.test(programOf(argumentsOf(pid))));

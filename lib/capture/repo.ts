@@ -14,6 +14,9 @@ const CHECKOUT = /> (\d+) [+-]\d{4}\tcheckout: moving from (\S+) to /g;
 /** What stands in the place of a branch when there is none. */
 const DETACHED = /^(?:HEAD|\.invalid|[0-9a-f]{40,64})$/;
 
+/** Where agents make worktrees inside a checkout, such as `.claude/worktrees/<name>`. */
+const AGENT_WORKTREE = /\/(?:\.\w+\/|\.)worktrees\/.*$/;
+
 function readIfThere(path: string): string {
   try {
     return readFileSync(path, "utf8");
@@ -30,8 +33,18 @@ function findRepository(folder: string): { top: string; gitDir: string } | undef
   return dirname(folder) === folder ? undefined : findRepository(dirname(folder));
 }
 
+/** The git folder that a worktree shares with the rest of its repository. */
+const commonDirOf = (gitDir: string): string => resolve(gitDir, readIfThere(join(gitDir, "commondir")).trim());
+
+/** A worktree is named after its repository: the main checkout, or the folder of a bare one. */
+function mainFolderOf({ top, gitDir }: { top: string; gitDir: string }): string {
+  const common = commonDirOf(gitDir);
+  if (common === gitDir) return top;
+  return basename(common).startsWith(".") ? dirname(common) : common.replace(/\.git$/, "");
+}
+
 function originOf(gitDir: string): string | undefined {
-  const config = readIfThere(join(resolve(gitDir, readIfThere(join(gitDir, "commondir")).trim()), "config"));
+  const config = readIfThere(join(commonDirOf(gitDir), "config"));
   return /^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)/m.exec(config)?.[1]?.trim();
 }
 
@@ -60,7 +73,7 @@ export function repoLabels(cwd: string | undefined, noted: NotedRepo = {}): Labe
   const named = noted.branch ?? (found && branchOf(found.gitDir, noted.at));
   const branch = named && !DETACHED.test(named) ? named : undefined;
   // With a branch, the folder was in a repository, though it is gone now or on another machine.
-  const folder = found?.top ?? (branch && cwd?.replaceAll("\\", "/"));
+  const folder = found ? mainFolderOf(found) : branch && cwd?.replaceAll("\\", "/").replace(AGENT_WORKTREE, "");
   const repo = (remote && shortName(remote)) || (folder && basename(folder));
   return { ...(repo && { repo }), ...(branch && { branch }) };
 }

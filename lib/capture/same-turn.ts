@@ -3,7 +3,7 @@ import { type AgentEvent, isToolEvent } from "./adapter.ts";
 import { time } from "./json.ts";
 
 /** One turn, as one of its two witnesses saw it: the hooks or the transcript. */
-export interface Sighting {
+export interface TurnIdentity {
   runId: string;
   prompt: string | undefined;
   startedAt: number | undefined;
@@ -18,7 +18,7 @@ export const promptKey = (prompt: string | null | undefined): string | undefined
   prompt ? scrub(prompt).trim().slice(0, COMPARED_CHARS).replace(/\s+/g, " ") : undefined;
 
 /** `events` starts with the turn's `run_start`. */
-export function sightingOf(events: readonly AgentEvent[]): Sighting {
+export function identityOf(events: readonly AgentEvent[]): TurnIdentity {
   const [start] = events;
   return {
     runId: start?.runId ?? "",
@@ -32,8 +32,8 @@ export function sightingOf(events: readonly AgentEvent[]): Sighting {
  * The candidate that is the same turn as `turn`. Ids settle it. Failing those it goes by the prompt, which people
  * repeat, so a candidate that is `taken` is passed over, and one from the same minute comes first.
  */
-export function sameTurn<T extends Sighting>(
-  turn: Sighting,
+export function sameTurn<T extends TurnIdentity>(
+  turn: TurnIdentity,
   candidates: readonly T[],
   taken: (candidate: T) => boolean,
 ): T | undefined {

@@ -7,7 +7,7 @@ import type { Spool, SpoolEntry, SpooledBatch } from "./spool.ts";
 /** A bad id and an erased session. A wrong key or address can be put right, so those batches stay. */
 const REFUSED_FOR_GOOD = new Set([400, 410, 422]);
 
-/** An unknown key, a key for another instance, and a fault with one session. Waiting mends none of them. */
+/** An unknown key, a key for another instance, and a fault with one session. Waiting fixes none of them. */
 const HOLDS = new Set([401, 403, 500]);
 
 export interface DrainOptions extends CallOptions {
@@ -54,6 +54,11 @@ export async function drain(client: Client, spool: Spool, options: DrainOptions 
       if (error.status === 403) forbidden.set(batch.instanceId, error);
       heldQueues.add(entry.queue);
     }
+  }
+  try {
+    spool.recount();
+  } catch (error) {
+    failure ??= error as Error;
   }
   return failure;
 }

@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import type { InputEvent } from "../contract/events.ts";
 import { jsonBytes } from "../contract/text.ts";
-import { DEFAULT_SPOOL_BYTES, type Hold, queueOf, type Spool, type SpoolEntry, type SpooledBatch } from "./spool.ts";
+import { DEFAULT_SPOOL_BYTES, queueOf, type Spool, type SpooledBatch } from "./spool.ts";
+import { roomOf } from "./spool-usage.ts";
 
 /** The share of a spool that is kept for the events that say how runs went. */
 const RESERVED_SHARE = 1 / 8;
@@ -14,26 +15,10 @@ export interface Enqueued {
   untold: number;
 }
 
-/** A 401 holds all of a key's batches alike. */
-const isStuck = (held: Hold | undefined): held is Hold => held !== undefined && held.status !== 401;
-
-/**
- * The batches that `batch` shares the bound with. Each key has its own room, and as much again for the sessions that
- * the service turns away, so what cannot be sent never crowds out what can.
- */
-function rivalsOf(batch: SpooledBatch, entries: SpoolEntry[]): SpoolEntry[] {
-  const own = entries.filter(({ foreign }) => !foreign);
-  const ownQueue = queueOf(batch);
-  const willStick = own.some(
-    ({ held, queue }) =>
-      isStuck(held) && (queue === ownQueue || (held.status === 403 && held.instanceId === batch.instanceId)),
-  );
-  return own.filter(({ held }) => isStuck(held) === willStick);
-}
-
 /** Spools what there is room for. A gap is stated in the timeline, by the next batch that fits. */
 export function enqueue(spool: Spool, batch: SpooledBatch, untold: number, maxBytes = DEFAULT_SPOOL_BYTES): Enqueued {
-  const used = rivalsOf(batch, spool.list()).reduce((sum, { bytes }) => sum + bytes, 0);
+  const usage = spool.usage();
+  const used = usage[roomOf(usage, queueOf(batch), batch.instanceId)];
   const roomy = used + jsonBytes(batch) <= maxBytes * (1 - RESERVED_SHARE);
   const events = roomy ? batch.events : batch.events.filter(({ type }) => ESSENTIAL.has(type));
   const dropped = batch.events.length - events.length;

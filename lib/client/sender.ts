@@ -16,6 +16,8 @@ export interface SenderOptions {
   service(): ClientOptions;
   session: Session;
   spool: Spool;
+  /** The session's part of it. */
+  own: Spool;
   /** Where the spool is, if what is left in it outlives the process. */
   folder?: string;
   onSent(sent: Sent): void;
@@ -30,6 +32,8 @@ export class Sender {
   #failures = 0;
   /** More was spooled after the current pass began. */
   #woken = false;
+  /** What other sessions left has been sent, or tried. In a long spool that is done once. */
+  #isSwept = false;
 
   constructor(private readonly options: SenderOptions) {}
 
@@ -37,7 +41,7 @@ export class Sender {
 
   /** This session's events that are still in the spool. */
   get pending(): number {
-    return this.options.spool.list().reduce((sum, entry) => sum + (this.#isOwn(entry) ? entry.events : 0), 0);
+    return this.options.own.list().reduce((sum, entry) => sum + entry.events, 0);
   }
 
   wake(): void {
@@ -99,17 +103,21 @@ export class Sender {
   }
 
   async #drain(): Promise<Error | undefined> {
-    const { spool, folder, onSent } = this.options;
+    const { spool, own, folder, onSent } = this.options;
     const service = this.options.service();
     const client = createClient(service);
     const call = { retry: { attempts: 1 }, signal: this.#stopped.signal };
     this.#woken = false;
-    const error = await drain(client, spool, { ...call, only: this.#isOwn, onSent });
+    const error = await drain(client, own, { ...call, onSent });
     if (error) return error;
     // What earlier commands left is sent too, but this session neither waits behind it nor answers for it.
     const isLeftOver = (entry: SpoolEntry): boolean => !this.#woken && !entry.foreign && !this.#isOwn(entry);
-    if (!folder || !spool.list().some(isLeftOver) || isLocked(lockFile(folder, "flush", service))) return;
+    if (!folder || this.#woken || (this.#isSwept && spool.isLong())) return;
+    this.#isSwept = true;
+    if (!spool.list().some(isLeftOver) || isLocked(lockFile(folder, "flush", service))) return;
     const lock = takeLock(lockFile(folder, "writer", service));
     if (lock) await drain(client, spool, { ...call, only: isLeftOver }).finally(lock.release);
+    // A write cut the pass short.
+    if (this.#woken) this.#isSwept = false;
   }
 }

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { isLocked, LOCK_SUFFIX } from "./sender-lock.ts";
-import { diskSpool, type Hold, SET_ASIDE_FOLDER, type SpoolEntry } from "./spool.ts";
+import { diskSpool, SET_ASIDE_FOLDER, type SpoolEntry } from "./spool.ts";
+import type { Hold } from "./spool-usage.ts";
 
 /** The batches that are in the spool for one reason. */
 export interface SpoolGroup {

@@ -1,15 +1,18 @@
-import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { object, parseJson } from "../capture/json.ts";
 import { digest } from "../contract/digest.ts";
 import type { InputEvent } from "../contract/events.ts";
 import type { Refusal } from "./batches.ts";
 import type { Session } from "./client.ts";
+import { type Hold, roomOf, type Usage, usageOf } from "./spool-usage.ts";
 
-const FORMAT_VERSION = 1;
+const FORMAT_VERSION = 2;
 export const DEFAULT_SPOOL_BYTES = 64 * 1024 * 1024;
 /** What a small file takes on disk. Counting it also bounds the number of files. */
 const BLOCK_BYTES = 4_096;
+/** From this many batches on, the room that they take is kept in a file, so that a write need not list them. */
+const LONG_SPOOL_BATCHES = 100;
 const MAX_SET_ASIDE_FILES = 100;
 export const SET_ASIDE_FOLDER = "refused";
 const HOLD_SUFFIX = ".held";
@@ -18,14 +21,6 @@ const BATCH_FILE = /^(\d+)-\d+\.(\w+)\.(\w+)\.(\d+)\.(\d+)\.json$/;
 
 export interface SpooledBatch extends Session {
   events: InputEvent[];
-}
-
-/** The service's last answer to a session whose batches stay in the spool. */
-export interface Hold {
-  instanceId: string;
-  status: number;
-  code: string;
-  detail: string;
 }
 
 export interface SpoolEntry {
@@ -38,6 +33,8 @@ export interface SpoolEntry {
   /** Captured under another key, so perhaps for another tenant. */
   foreign: boolean;
   held?: Hold;
+  /** False once it has been sent, by any process. */
+  isThere(): boolean;
   /** Undefined when another process has sent it, or it cannot be sent by this version. */
   read(): SpooledBatch | undefined;
   /** Notes why its session's batches stay, until one of them is removed. */
@@ -47,9 +44,21 @@ export interface SpoolEntry {
 
 /** Batches waiting to be sent, oldest first. */
 export interface Spool {
-  put(batch: SpooledBatch): void;
+  put(batch: SpooledBatch): SpoolEntry;
   list(): SpoolEntry[];
+  /** The room that this key's batches take. */
+  usage(): Usage;
+  /** Whether `list` is too slow to call for each write. */
+  isLong(): boolean;
+  /** Corrects the kept `usage` of a long spool, which racing writers and deleted files can put out. */
+  recount(): void;
   setAside(session: Session, refused: Refusal[]): void;
+}
+
+/** Format 1 states a gap only in a sentence. */
+function fromFormat1(event: InputEvent): InputEvent {
+  const count = event.type === "system" && /^(\d+) events were not recorded/.exec(event.content)?.[1];
+  return count ? { ...event, droppedEvents: Number(count) } : event;
 }
 
 export const queueOf = ({ instanceId, sessionId }: Session): string => digest([instanceId, sessionId]);
@@ -67,13 +76,18 @@ export function memorySpool(): Spool {
         bytes: JSON.stringify(batch).length,
         spooledAt: Date.now(),
         foreign: false,
+        isThere: () => entries.has(entry),
         read: () => batch,
         hold() {},
         remove: () => void entries.delete(entry),
       };
       entries.add(entry);
+      return entry;
     },
     list: () => [...entries],
+    usage: () => usageOf([...entries]),
+    isLong: () => false,
+    recount() {},
     setAside() {},
   };
 }
@@ -94,6 +108,8 @@ function nextName(): string {
 export function diskSpool(folder: string, key: string | undefined): Spool {
   const owner = key ? digest(["spool", key], 12) : NO_OWNER;
   const refusedFolder = join(folder, SET_ASIDE_FOLDER);
+  const usageName = `${owner}.usage`;
+  const isLong = (): boolean => existsSync(join(folder, usageName));
 
   function write(parent: string, name: string, content: string): void {
     mkdirSync(parent, { recursive: true, mode: 0o700 });
@@ -116,50 +132,83 @@ export function diskSpool(folder: string, key: string | undefined): Spool {
     const content = unlessMissing(() => readFileSync(join(folder, name), "utf8"));
     if (content === undefined) return undefined;
     const batch = object(parseJson(content));
-    if (batch.version === FORMAT_VERSION && Array.isArray(batch.events)) return batch as unknown as SpooledBatch;
     if (Number(batch.version) > FORMAT_VERSION) return undefined;
+    if (Array.isArray(batch.events)) {
+      const events = batch.version === 1 ? batch.events.map(fromFormat1) : batch.events;
+      return { ...(batch as unknown as SpooledBatch), events };
+    }
     keep(`${name}.damaged`, content);
     rmSync(join(folder, name), { force: true });
     return undefined;
   }
 
-  function readHold(name: string): Hold | undefined {
-    const { version, ...hold } = object(parseJson(unlessMissing(() => readFileSync(join(folder, name), "utf8")) ?? ""));
-    return version === FORMAT_VERSION ? (hold as unknown as Hold) : undefined;
+  /** A hold has the same fields in every format so far. */
+  function readNote<T>(name: string): T | undefined {
+    const { version, ...note } = object(parseJson(unlessMissing(() => readFileSync(join(folder, name), "utf8")) ?? ""));
+    return Number(version) <= FORMAT_VERSION ? (note as T) : undefined;
+  }
+
+  const writeNote = (name: string, note: Hold | Usage): void =>
+    write(folder, name, JSON.stringify({ version: FORMAT_VERSION, ...note }));
+
+  function addToUsage(room: (usage: Usage) => "sendable" | "stuck", bytes: number): void {
+    const usage = readNote<Usage>(usageName);
+    try {
+      if (usage) writeNote(usageName, { ...usage, [room(usage)]: usage[room(usage)] + bytes });
+    } catch {
+      // A full disk must not stop the sending that would make room. The next recount corrects the figure.
+    }
+  }
+
+  function entryOf(name: string, holds?: Map<string, Hold | undefined>): SpoolEntry | undefined {
+    const [, microseconds, capturedBy, queue, events, size] = BATCH_FILE.exec(name) ?? [];
+    if (!queue) return undefined;
+    const holdName = `${capturedBy}.${queue}${HOLD_SUFFIX}`;
+    const bytes = Math.max(Number(size), BLOCK_BYTES);
+    const foreign = capturedBy !== owner && capturedBy !== NO_OWNER;
+    return {
+      ...{ id: name, queue, bytes, foreign, events: Number(events), held: holds?.get(holdName) },
+      spooledAt: Math.floor(Number(microseconds) / 1000),
+      isThere: () => existsSync(join(folder, name)),
+      read: () => read(name),
+      hold: (why) => writeNote(holdName, why),
+      remove() {
+        for (const each of [name, holdName]) rmSync(join(folder, each), { force: true });
+        if (!foreign) addToUsage((usage) => roomOf(usage, queue), -bytes);
+      },
+    };
   }
 
   function list(): SpoolEntry[] {
     const names = (unlessMissing(() => readdirSync(folder)) ?? []).sort();
-    const holds = new Map(names.filter((name) => name.endsWith(HOLD_SUFFIX)).map((name) => [name, readHold(name)]));
-    return names.flatMap((name) => {
-      const [, microseconds, capturedBy, queue, events, bytes] = BATCH_FILE.exec(name) ?? [];
-      if (!queue) return [];
-      const holdName = `${capturedBy}.${queue}${HOLD_SUFFIX}`;
-      return {
-        id: name,
-        queue,
-        events: Number(events),
-        bytes: Math.max(Number(bytes), BLOCK_BYTES),
-        spooledAt: Math.floor(Number(microseconds) / 1000),
-        foreign: capturedBy !== owner && capturedBy !== NO_OWNER,
-        held: holds.get(holdName),
-        read: () => read(name),
-        hold: (why) => write(folder, holdName, JSON.stringify({ version: FORMAT_VERSION, ...why })),
-        remove() {
-          rmSync(join(folder, name), { force: true });
-          if (holds.delete(holdName)) rmSync(join(folder, holdName), { force: true });
-        },
-      };
-    });
+    const holds = new Map(
+      names.filter((name) => name.endsWith(HOLD_SUFFIX)).map((name) => [name, readNote<Hold>(name)]),
+    );
+    return names.flatMap((name) => entryOf(name, holds) ?? []);
+  }
+
+  function count(): Usage {
+    const entries = list();
+    const usage = usageOf(entries);
+    if (entries.length >= LONG_SPOOL_BATCHES) writeNote(usageName, usage);
+    else if (isLong()) rmSync(join(folder, usageName), { force: true });
+    return usage;
   }
 
   return {
     put(batch) {
       const content = JSON.stringify({ version: FORMAT_VERSION, ...batch });
-      const name = [nextName(), owner, queueOf(batch), batch.events.length, Buffer.byteLength(content), "json"];
-      write(folder, name.join("."), content);
+      const name = [nextName(), owner, queueOf(batch), batch.events.length, Buffer.byteLength(content), "json"].join(
+        ".",
+      );
+      write(folder, name, content);
+      const entry = entryOf(name) as SpoolEntry;
+      addToUsage((usage) => roomOf(usage, entry.queue, batch.instanceId), entry.bytes);
+      return entry;
     },
-    list,
+    ...{ list, isLong },
+    usage: () => readNote<Usage>(usageName) ?? count(),
+    recount: () => void (isLong() && count()),
     setAside: ({ instanceId, sessionId }, refused) =>
       keep(`${nextName()}.json`, JSON.stringify({ version: FORMAT_VERSION, instanceId, sessionId, refused })),
   };
@@ -186,11 +235,35 @@ export function withMemoryFallback(disk: Spool, onError: (error: Error) => void)
     }
   }
   return {
-    put(batch) {
-      const written = memory.list().length === 0 && attempt(() => disk.put(batch) ?? true);
-      if (!written) memory.put(batch);
+    put: (batch) => (memory.list().length === 0 && attempt(() => disk.put(batch))) || memory.put(batch),
+    usage() {
+      const usage = attempt(disk.usage) ?? usageOf([]);
+      return { ...usage, sendable: usage.sendable + memory.usage().sendable };
     },
+    isLong: disk.isLong,
+    recount: () => attempt(disk.recount),
     list: () => [...(attempt(disk.list) ?? []), ...memory.list()],
     setAside: (session, refused) => attempt(() => disk.setAside(session, refused)),
+  };
+}
+
+/** One session's part of a spool. While the spool is long, it is listed only once, and then keeps track of its own puts. */
+export function sessionSpool(spool: Spool, session: Session): Spool {
+  const queue = queueOf(session);
+  let known: SpoolEntry[] | undefined;
+  return {
+    ...spool,
+    put(batch) {
+      const entry = spool.put(batch);
+      known?.push(entry);
+      return entry;
+    },
+    list() {
+      if (!known) spool.recount();
+      const entries = known && spool.isLong() ? known.filter((entry) => entry.isThere()) : spool.list();
+      known = entries.filter((entry) => !entry.foreign && entry.queue === queue);
+      return [...known];
+    },
+    recount() {},
   };
 }

@@ -7,7 +7,7 @@ import type { Session } from "./client.ts";
 import { enqueue } from "./enqueue.ts";
 import type { ClientOptions } from "./request.ts";
 import { Sender } from "./sender.ts";
-import { diskSpool, memorySpool, withMemoryFallback } from "./spool.ts";
+import { diskSpool, memorySpool, sessionSpool, withMemoryFallback } from "./spool.ts";
 
 const DEFAULT_FLUSH_MS = 200;
 const DEFAULT_HEARTBEAT_MS = 20_000;
@@ -83,11 +83,13 @@ export function createWriter(service: ClientOptions | (() => ClientOptions), opt
   };
   const secrets = [...environmentSecrets(), ...(options.secrets ?? []), key() ?? ""];
   const spool = spoolDir ? withMemoryFallback(diskSpool(spoolDir, key()), onError) : memorySpool();
+  const own = sessionSpool(spool, session);
   const counts = { sent: 0, refused: 0, dropped: 0 };
   const sender = new Sender({
     service: connect,
     session,
     spool,
+    own,
     folder: spoolDir,
     onError,
     onSent({ accepted, duplicates, refused }) {
@@ -119,7 +121,7 @@ export function createWriter(service: ClientOptions | (() => ClientOptions), opt
     timer = undefined;
     const events = batch.take();
     if (events.length === 0) return;
-    const outcome = enqueue(spool, { ...session, events }, untold, options.maxSpoolBytes);
+    const outcome = enqueue(own, { ...session, events }, untold, options.maxSpoolBytes);
     untold = outcome.untold;
     counts.dropped += outcome.dropped;
     if (outcome.dropped > 0) onError(new Error(`The spool is full: ${outcome.dropped} events were dropped.`));

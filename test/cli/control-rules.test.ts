@@ -1,9 +1,9 @@
 import { Command } from "commander";
 import { describe, expect, it } from "vitest";
-import { stopIn } from "../../cli/control/inbox.ts";
-import { controlArguments, withControlOptions } from "../../cli/control/options.ts";
-import { judgeStrictly } from "../../cli/control/strict.ts";
+import { recordArguments, withRecordFlags } from "../../cli/record/options.ts";
 import { canBeAnswered, stopReply } from "../../lib/agents/claude/hooks-replies.ts";
+import { stopIn } from "../../recorder/control/inbox.ts";
+import { judgeStrictly } from "../../recorder/control/strict.ts";
 
 const run = (results = {}, status = "succeeded", controls = []) => ({
   ...{ status, controls, pollAfterMs: 1_000 },
@@ -45,14 +45,14 @@ it("stops a run only for what its machine opted in to", () => {
 });
 
 it("writes the flags for a hook so that they read back the same", () => {
-  const parse = (words) => withControlOptions(new Command().exitOverride()).parse(words, { from: "user" }).opts();
+  const parse = (words) => withRecordFlags(new Command().exitOverride()).parse(words, { from: "user" }).opts();
   const options = parse([
     ...["--max-cost", "0.0000001", "--max-time", "100s", "--must-pass", "a && 'b'", "--forbid=--force"],
     ...["--forbid", "x=y", "--no-loop-check", "--stop-on-break", "--allow-control"],
   ]);
   expect(options).toMatchObject({ maxCost: 1e-7, maxTime: 100, forbid: ["--force", "x=y"], loopCheck: false });
-  expect(parse(controlArguments(options))).toEqual(options);
-  expect(controlArguments(parse([]))).toEqual([]);
+  expect(parse(recordArguments(options))).toEqual(options);
+  expect(recordArguments(parse([]))).toEqual([]);
 });
 
 it("holds a hook for an answer only at a yes-or-no prompt that is on a screen", () => {

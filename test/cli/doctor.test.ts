@@ -1,13 +1,13 @@
 import { chmodSync, mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { adviceFor, type Facts } from "../../cli/doctor/advice.ts";
-import { examineAgent } from "../../cli/doctor/agents.ts";
-import { reportLines } from "../../cli/doctor/report.ts";
-import { examineService } from "../../cli/doctor/service.ts";
-import { announceWatching } from "../../cli/watch/lock.ts";
+import { reportLines } from "../../cli/record/doctor-report.ts";
 import { agentNamed } from "../../lib/agents/registry.ts";
 import { diskSpool } from "../../lib/client/spool.ts";
+import { announceWatching } from "../../recorder/routes/watch/running.ts";
+import { adviceFor, type Facts } from "../../recorder/setup/doctor/advice.ts";
+import { examineAgent } from "../../recorder/setup/doctor/agents.ts";
+import { examineService } from "../../recorder/setup/doctor/service.ts";
 import { runCli } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startReceiver } from "../support/receiver.ts";

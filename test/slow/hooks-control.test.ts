@@ -1,8 +1,7 @@
 import { once } from "node:events";
 import { describe, expect, it } from "vitest";
-import { processInfo } from "../../lib/capture/processes.ts";
 import { useUsers } from "../support/agents.ts";
-import { pretendMachine } from "../support/pretend-agents.ts";
+import { pretendMachine, processInfo } from "../support/pretend-agents.ts";
 import { startProxy } from "../support/proxy.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { claude } from "../support/records.ts";

@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { processInfo } from "../../lib/capture/processes.ts";
 import { useUsers } from "../support/agents.ts";
-import { pretendMachine } from "../support/pretend-agents.ts";
+import { pretendMachine, processInfo } from "../support/pretend-agents.ts";
 import { startReceiver } from "../support/receiver.ts";
 import { claude } from "../support/records.ts";
 import { useStack } from "../support/stack.ts";
@@ -86,11 +85,14 @@ describe.concurrent.skipIf(process.platform === "win32")("control of runfeed run
       "claude",
       m.status("busy"),
       m.claudeWrites(...turn(command), claude.say("Done")),
-      "sleep 1",
+      m.awaits("seen"),
     );
     const { key } = await stack.api.ok("POST", "/v1/keys", { scopes: ["ingest"] });
     const env = { ...m.env, RUNFEED_KEY: key };
-    expect((await m.run(["run", "--must-pass", "npm test", ...flags, "--", agent], { env })).code).toBe(code);
+    const { exited } = m.start(["run", "--must-pass", "npm test", ...flags, "--", agent], { env });
+    await m.row("tool_call");
+    m.go("seen");
+    expect((await exited).code).toBe(code);
   });
 
   it.for([

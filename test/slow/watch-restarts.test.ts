@@ -13,6 +13,8 @@ const newFolder = useFolders();
 it("totals what was served, and announces each run once, though watch and the service are both killed", async () => {
   const [home, source, watched] = [newFolder().path, newFolder().path, newFolder().path];
   const history = new History(source);
+  // Only a turn that is dated after watch starts is announced.
+  history.startAt(Date.now() + 600_000);
   history.addClaude();
   history.addCodex();
   const names = readdirSync(source, { recursive: true }).filter((name) => statSync(join(source, name)).isFile());

@@ -21,7 +21,9 @@ const FIRST_AT = Date.parse("2025-11-03T09:00:00Z");
 /** This project's source, as what the calls read. Filler would compress unrealistically. */
 function sourceText() {
   const root = fileURLToPath(new URL("../../lib/rules", import.meta.url));
-  const names = readdirSync(root).filter((name) => name.endsWith(".ts"));
+  const names = readdirSync(root, { recursive: true })
+    .sort()
+    .filter((name) => name.endsWith(".ts"));
   return names.map((name) => readFileSync(join(root, name), "utf8")).join("\n");
 }
 
@@ -39,6 +41,11 @@ export class History {
   #seed = 14;
   #count = 0;
   #now = FIRST_AT;
+
+  /** Dates the sessions that are added from here on. */
+  startAt(time: number) {
+    this.#now = time;
+  }
 
   constructor(
     private readonly home: string,

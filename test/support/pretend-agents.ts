@@ -2,8 +2,8 @@ import { execFileSync, spawn } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { chmodSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { withShortcut } from "../../cli/hooks/shortcut.ts";
-import { allProcesses, argumentsOf, environmentOf } from "../../lib/capture/processes.ts";
+import { withShortcut } from "../../recorder/setup/shortcut.ts";
+import { readProcesses } from "../../recorder/system/processes.ts";
 import { jsonLines } from "./agents.ts";
 import { BIN } from "./cli.ts";
 import { claude } from "./records.ts";
@@ -12,8 +12,10 @@ import { until } from "./wait.ts";
 const readIfThere = (path: string) => (existsSync(path) ? readFileSync(path, "utf8") : "");
 const quoted = (text: string) => `'${text.replaceAll("'", "'\\''")}'`;
 
+export const processInfo = (pid: number) => readProcesses().get(pid);
+
 /** Unset, these leave every agent's files in the home folder. */
-const AGENTS_OWN = [
+export const AGENTS_OWN = [
   "CLAUDE_CONFIG_DIR",
   "CODEX_HOME",
   "PI_CODING_AGENT_DIR",
@@ -88,7 +90,7 @@ export function pretendAgents(user, sessionId = "s1") {
     /** A hook that a shell runs as the settings have it, with `command` where they have runfeed. */
     shellHook(payload, command = [process.execPath, BIN, "hooks", "claude-code"].map(quoted).join(" ")) {
       const input = JSON.stringify({ session_id: sessionId, transcript_path: transcript, ...payload });
-      return `printf %s ${quoted(input)} | sh -c ${quoted(withShortcut(payload.hook_event_name, command))}`;
+      return `printf %s ${quoted(input)} | sh -c ${quoted(withShortcut(/ToolBatch|ToolUse/.test(payload.hook_event_name) ? "call" : "other", command))}`;
     },
     /** Waits for a file of that name in the home folder, which `go` makes. */
     awaits: (name: string) => `until [ -e "$HOME/${name}" ]; do sleep 0.1; done`,
@@ -147,10 +149,11 @@ export function pretendMachine(stack, user, onTestFinished, url = stack.url) {
       return cli;
     },
     /** Whether the process that the hooks started is still running. */
-    isFollowed: () =>
-      allProcesses().some(
-        ({ pid }) => argumentsOf(pid).includes("follow") && environmentOf(pid)?.RUNFEED_HOME === user.home,
-      ),
+    isFollowed() {
+      const table = readProcesses();
+      const isOurs = (pid) => table.environmentOf(pid)?.RUNFEED_HOME === user.home;
+      return table.all().some(({ pid }) => table.argumentsOf(pid).includes("follow") && isOurs(pid));
+    },
     startAgent(...lines) {
       const child = spawn(agents.program("claude", ...lines), { env, stdio: "ignore" });
       killedAtEnd(child, "SIGKILL");

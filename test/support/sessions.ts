@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import Database from "libsql";
 import { afterAll } from "vitest";
-import { followSession } from "../../lib/agents/follow.ts";
+import { SessionFollower } from "../../lib/agents/follow.ts";
 import { agentNamed } from "../../lib/agents/registry.ts";
 import { jsonLines } from "./agents.ts";
 import { tempFolder } from "./folders.ts";
@@ -31,7 +31,8 @@ export function append(path, records) {
   return path;
 }
 
-export const follow = (agent, path, more = {}) => followSession(agentNamed(agent), { path, id: more.id }, more);
+export const follow = (agent, path, more = {}) =>
+  new SessionFollower(agentNamed(agent), { path, id: more.id }, more.from);
 
 /** Events in a word each, less prose and usage: `(`, `parent>call`, `call:ok`, `status?)`. */
 export const story = (events) =>

@@ -1,7 +1,6 @@
 import { describe, expect, it } from "vitest";
-import { processInfo } from "../../lib/capture/processes.ts";
 import { useUsers } from "../support/agents.ts";
-import { apiError, pretendMachine, screens, startPane } from "../support/pretend-agents.ts";
+import { apiError, pretendMachine, processInfo, screens, startPane } from "../support/pretend-agents.ts";
 import { claude } from "../support/records.ts";
 import { useStack } from "../support/stack.ts";
 

@@ -1,7 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
-import { Pane } from "../../cli/tmux/pane.ts";
+import { Pane } from "../../recorder/routes/tmux/pane.ts";
 import { ofType, useUsers } from "../support/agents.ts";
 import { range } from "../support/events.ts";
 import { startReceiver } from "../support/receiver.ts";

@@ -1,8 +1,7 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, it } from "vitest";
-import { processInfo } from "../../lib/capture/processes.ts";
 import { useUsers } from "../support/agents.ts";
-import { pretendMachine, priced, screens, startPane } from "../support/pretend-agents.ts";
+import { pretendMachine, priced, processInfo, screens, startPane } from "../support/pretend-agents.ts";
 import { claude } from "../support/records.ts";
 import { useStack } from "../support/stack.ts";
 import { newTenant } from "../support/subscriber.ts";
@@ -25,7 +24,7 @@ async function play(routes: string[], onTestFinished, flags = {}) {
   const lines = [
     'echo $$ > "$HOME/pid"',
     ...(inPane ? [m.status("idle"), screens.prompt(), "read task", screens.work] : []),
-    ...[m.status("busy"), hook("UserPromptSubmit"), "sleep 1", m.claudeBegins("Go", "p1"), m.claudeWrites(...calls)],
+    ...[m.status("busy"), hook("UserPromptSubmit"), m.claudeBegins("Go", "p1"), m.claudeWrites(...calls)],
     ...[m.awaits("go"), m.claudeWrites(claude.output("b"), priced(claude.say("Done"), "m3")), hook("Stop")],
     ...(inPane ? [m.status("idle"), screens.prompt(), "read never"] : [hook("SessionEnd")]),
   ];

@@ -1,9 +1,5 @@
+import type { Answer } from "../../capture/hooks/input.ts";
 import type { Json } from "../../capture/json.ts";
-
-export interface Answer {
-  action: "allow" | "deny";
-  reason?: string;
-}
 
 /** These ask for more than a yes or a no. */
 const NEEDS_KEYBOARD = new Set<unknown>(["AskUserQuestion", "ExitPlanMode"]);

@@ -1,6 +1,6 @@
 import type { Agent } from "../agent.ts";
 import { claudeSessions } from "./files.ts";
-import { isPauseNote } from "./hooks.ts";
+import { claudeHooks } from "./hooks.ts";
 import { claudeTelemetry } from "./otel.ts";
 import { claudeProcess } from "./process.ts";
 import { claudeScreen } from "./screen.ts";
@@ -14,5 +14,5 @@ export const claude: Agent = {
   sessions: claudeSessions,
   screen: claudeScreen,
   telemetry: claudeTelemetry,
-  isPauseNote,
+  hooks: claudeHooks,
 };

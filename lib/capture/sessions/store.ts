@@ -31,6 +31,8 @@ export interface RecordSource {
   rest?(): Json[];
   /** How far it has read, where that can be said. */
   readonly position?: number;
+  /** Of what it has read, as `fingerprintOf` gives it. */
+  readonly fingerprint?: string;
   /** Whether what it has read is no longer what is stored. */
   isRewritten?(): boolean;
   readonly unreadable?: number;

@@ -1,7 +1,9 @@
 import { randomUUID } from "node:crypto";
 import * as z from "zod";
-import { type HookRun, isPauseNote, launchesSubagent, readHook } from "../../agents/claude/hooks.ts";
+import { claudeHooks as hooks } from "../../agents/claude/hooks.ts";
 import { isToolEvent } from "../../capture/adapter.ts";
+import { type HookRun, hookEvents, isPause } from "../../capture/hooks/events.ts";
+import type { HookInput } from "../../capture/hooks/input.ts";
 import { toResourceId } from "../../capture/identity.ts";
 import { serialise } from "../../capture/json.ts";
 import type { SessionRef } from "../../contract/ids.ts";
@@ -22,27 +24,27 @@ const hookPayload = z.looseObject({ session_id: z.string().min(1), hook_event_na
 async function lastRun(
   services: Uses<"table" | "sessions" | "tenants" | "config" | "now" | "closing">,
   ref: SessionRef,
-  payload: z.infer<typeof hookPayload>,
+  input: HookInput,
 ): Promise<HookRun | undefined> {
   const run = (await findSession(services, ref))?.head?.content.state.run;
   if (!run) return undefined;
   // Only a prompt asks whether the run is paused, so the other hooks skip that read.
   const notes =
-    !run.end && payload.hook_event_name === "UserPromptSubmit"
+    !run.end && input.type === "prompt"
       ? await readTimeline(services, ref, { types: ["system"], limit: 1 })
       : undefined;
   const [note] = notes?.events ?? [];
-  const starts = payload.agent_id
+  const starts = input.inSubagent
     ? await readTimeline(services, ref, { types: ["tool_start"], limit: RECENT_CALLS })
     : undefined;
   return {
     launches: starts?.events.flatMap((row) =>
-      row.type === "tool_start" && row.runId === run.id && launchesSubagent(row.tool) ? row.callId : [],
+      row.type === "tool_start" && row.runId === run.id && hooks.launchesSubagent?.(row.tool) ? row.callId : [],
     ),
     runId: run.id,
     open: !run.end,
     waitId: run.waiting && "stored",
-    paused: note?.type === "system" && note.runId === run.id && isPauseNote(note.content),
+    paused: note?.runId === run.id && isPause(note),
   };
 }
 
@@ -57,7 +59,8 @@ const claudeCode = route({
   async handle({ services, caller, params, event }) {
     const payload = parseBody(hookPayload, readJson(event));
     const ref = { tenant: caller.tenant, ...params, sessionId: toResourceId(payload.session_id) };
-    const { events } = readHook(payload, await lastRun(services, ref, payload), randomUUID());
+    const input = hooks.read(payload) as HookInput;
+    const { events } = hookEvents({ name: "claude", hooks }, input, await lastRun(services, ref, input), randomUUID());
     // As text, arguments of any depth are kept.
     const flat = events.map((each) =>
       isToolEvent(each) && typeof each.args === "object" ? { ...each, args: serialise(each.args) } : each,

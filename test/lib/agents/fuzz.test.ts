@@ -1,8 +1,9 @@
 import fc from "fast-check";
 import { describe, expect, it } from "vitest";
-import { readHook } from "../../../lib/agents/claude/hooks.ts";
+import { claudeHooks as hooks } from "../../../lib/agents/claude/hooks.ts";
 import { CommandOutput } from "../../../lib/agents/command-output.ts";
 import { IMPORT_FORMATS } from "../../../lib/agents/import-formats.ts";
+import { hookEvents } from "../../../lib/capture/hooks/events.ts";
 import { identifier } from "../../../lib/capture/identity.ts";
 import { planTrace } from "../../../lib/capture/otlp/plan.ts";
 import { readTraces } from "../../../lib/capture/otlp/spans.ts";
@@ -61,7 +62,7 @@ describe("whatever a producer sends", () => {
     });
   });
 
-  it("a live stream gives the same events however its output is cut up, and one end", () => {
+  it("a live stream gives the same events however its output is cut up", () => {
     const records = fc
       .constantFrom("claude-stream", "codex-exec", "pi")
       .chain((format) => mangled(SAMPLES[format]).map((rest) => [SAMPLES[format][0], SAMPLES[format][1], ...rest]));
@@ -70,7 +71,8 @@ describe("whatever a producer sends", () => {
         const output = new CommandOutput("run", []);
         return [
           ...pieces.flatMap((piece) => output.stdout(piece)),
-          ...output.end({ code: 0, signal: null, interrupted: false }),
+          ...output.drain(),
+          { type: "run_end", status: "lost", ...output.ending },
         ];
       };
       const events = play(cutUp(jsonLines(records), cuts));
@@ -107,7 +109,9 @@ describe("whatever a producer sends", () => {
     check(mangled(names.map((hook_event_name) => ({ ...fields, hook_event_name }))), (payloads) => {
       let run: unknown;
       const events = payloads.flatMap((payload, index) => {
-        const step = readHook(payload, run, `n${index}`);
+        const input = hooks.read(payload);
+        if (!input) return [];
+        const step = hookEvents({ name: "claude", hooks }, input, run, `n${index}`);
         run = step.run;
         return step.events;
       });

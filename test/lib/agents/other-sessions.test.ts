@@ -86,7 +86,7 @@ describe("a Gemini CLI session", () => {
     const path = newFolder().append("chats/session-a.jsonl", [header(), prompt("u", "Go"), ...records]);
     const follower = follow("gemini", path);
     Array.from(follower.read());
-    expect(follower.openRun).toMatchObject({ verdict: { status: "lost" }, isGivenUp: expected });
+    expect(follower.openRun).toMatchObject({ ending: { status: "lost" }, isGivenUp: expected });
   });
 
   it("does not take the note that stands for a missing reply as an answer", () => {

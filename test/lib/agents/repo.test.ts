@@ -28,6 +28,22 @@ describe("the labels repo and branch", () => {
     expect([1e6, 3e6].map((at) => repoLabels(cwd, { at }).branch)).toEqual(["main", "fix/login"]);
   });
 
+  it.each([
+    ["a checkout", "app/.git", "app"],
+    ["a bare repository", "shop.git", "shop"],
+    ["a bare repository beside its worktrees", "shop/.bare", "shop"],
+  ])("name the repository in a worktree of %s that has no remote", (_kind, gitDir, repo) => {
+    const { path, append } = newFolder();
+    append(`${gitDir}/worktrees/fix/HEAD`, "ref: refs/heads/fix\n");
+    append(`${gitDir}/worktrees/fix/commondir`, "../..\n");
+    append("elsewhere/fix/.git", `gitdir: ${join(path, gitDir, "worktrees/fix")}\n`);
+    expect(repoLabels(join(path, "elsewhere/fix"))).toEqual({ repo, branch: "fix" });
+  });
+
+  it.each(["/gone/app/.claude/worktrees/fix", "/gone/app/.worktrees/fix/src"])("name the checkout of %s", (cwd) => {
+    expect(repoLabels(cwd, { branch: "fix" })).toEqual({ repo: "app", branch: "fix" });
+  });
+
   it("are left out where there is no repository", () => {
     expect(repoLabels("/nowhere/app", { branch: "HEAD" })).toEqual({});
   });

@@ -1,10 +1,9 @@
 import { describe, expect, it } from "vitest";
-import { agentNamedIn } from "../../../cli/record/agent-processes.ts";
-import { likeness } from "../../../cli/record/prompt-match.ts";
 import { claudeScreen } from "../../../lib/agents/claude/screen.ts";
 import { codexScreen } from "../../../lib/agents/codex/screen.ts";
 import { screenLines } from "../../../lib/capture/agent-screen.ts";
-import { agentEnding } from "../../../lib/capture/exit.ts";
+import { likeness } from "../../../recorder/session/prompt-match.ts";
+import { agentNamedIn } from "../../../recorder/system/agents.ts";
 
 const RULE = "─".repeat(40);
 const claudeBox = (footer = "? for shortcuts") => `\n${RULE}\n❯ \n${RULE}\n  ${footer}`;
@@ -63,24 +62,5 @@ describe("an agent's process", () => {
     ["run the tests", ["run", "Fix it"], 0],
   ])("is likened to the prompt %j", (prompt, words, score) => {
     expect(likeness(prompt, words)).toBe(score);
-  });
-
-  const guessed = { status: "succeeded", inferred: true };
-  it.each([
-    [{ code: 0 }, guessed, "succeeded", undefined],
-    [{ code: 0 }, { status: "failed", inferred: true }, "failed", undefined],
-    [{ code: 0 }, undefined, "lost", undefined],
-    [{ code: 130 }, guessed, "cancelled", undefined],
-    [{ code: 1, interrupted: true }, undefined, "cancelled", undefined],
-    [{ code: 1 }, { status: "succeeded" }, "failed", undefined],
-    [{ signal: "SIGTERM" }, { status: "succeeded" }, "succeeded", undefined],
-    [{ signal: "SIGKILL" }, guessed, "failed", { class: "crash" }],
-    [{ code: 145 }, undefined, "failed", { message: "Error: API key not valid" }],
-  ])("that exits as %j after telling %j is %s", (exit, told, status, error) => {
-    const stderr = "Loaded cached credentials.\nError: API key not valid\n    at onError (socket.js:1)\n}";
-    const ending = agentEnding({ code: null, signal: null, interrupted: false, ...exit }, told, stderr);
-    expect(ending.verdict.status).toBe(status);
-    expect(Boolean(ending.verdict.inferred)).toBe(status === "lost");
-    expect(ending.error).toEqual(error && expect.objectContaining(error));
   });
 });

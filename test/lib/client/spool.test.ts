@@ -1,7 +1,8 @@
 import { spawnSync } from "node:child_process";
-import { mkdirSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
+import fs, { mkdirSync, readdirSync, utimesSync, writeFileSync } from "node:fs";
+import { syncBuiltinESMExports } from "node:module";
 import { join } from "node:path";
-import { describe, expect, it, onTestFinished } from "vitest";
+import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { capture } from "../../../lib/client/capture.ts";
 import { createClient } from "../../../lib/client/client.ts";
 import { drain } from "../../../lib/client/drain.ts";
@@ -140,6 +141,65 @@ it("sends a file that release 0.1.0 spooled", async () => {
   );
   expect(await drain(createClient({ url: stack.url, key: stack.rootKey }), diskSpool(folder, "a-key"))).toBeUndefined();
   expect(await stack.api.session("released").rows("system")).toMatchObject([{ content: "Spooled before the upgrade" }]);
+});
+
+it("states in a field the gap that a batch of format 1 states in words", () => {
+  const { folder } = newHome();
+  mkdirSync(folder);
+  const events = [note("12 events were not recorded, because the producer's spool was full.")];
+  const name = "01798228038836000-9633.anyone.16cf9a43be550b26.1.163.json";
+  writeFileSync(join(folder, name), JSON.stringify({ version: 1, instanceId: "i", sessionId: "s", events }));
+  const spool = diskSpool(folder, "key");
+  spool.put({ instanceId: "i", sessionId: "s", events });
+  expect(spool.list().map((entry) => entry.read().events[0].droppedEvents)).toEqual([12, undefined]);
+});
+
+describe("a spool with thousands of files waiting", () => {
+  function longSpool(key) {
+    const { folder } = newHome();
+    const spool = diskSpool(folder, key);
+    for (const n of range(2_000)) enqueue(spool, { instanceId: "i", sessionId: `s${n % 50}`, events: [note()] }, 0);
+    const listings = vi.spyOn(fs, "readdirSync");
+    syncBuiltinESMExports();
+    onTestFinished(() => {
+      listings.mockRestore();
+      syncBuiltinESMExports();
+    });
+    return { folder, listings: () => listings.mock.calls.filter(([path]) => path === folder).length };
+  }
+
+  it("is not listed by a write, even from a new process, and keeps its bound", () => {
+    const { folder, listings } = longSpool("key");
+    const write = () =>
+      enqueue(diskSpool(folder, "key"), { instanceId: "i", sessionId: "s", events: [runEnd()] }, 0, 2_010 * 4_096);
+    expect(range(12).map(() => write().dropped)).toEqual([...Array(10).fill(0), 1, 1]);
+    expect(listings()).toBe(0);
+    diskSpool(folder, "key").list()[0].remove();
+    expect([write().dropped, listings()]).toEqual([0, 1]);
+  });
+
+  it("is not listed again by a writer that sends past another key's backlog", async () => {
+    const { folder: spoolDir, listings } = longSpool("another key");
+    const session = stack.api.session();
+    const { instanceId, sessionId } = session;
+    const writer = createWriter({ url: stack.url, key: stack.rootKey }, { instanceId, sessionId, spoolDir });
+    const send = async () => {
+      writer.write(note());
+      expect((await writer.flush()).pending).toBe(0);
+    };
+    await send();
+    const atFirst = listings();
+    for (const _ of range(10)) await send();
+    await writer.close();
+    expect([atFirst > 0, listings(), (await session.rows("system")).length]).toEqual([true, atFirst, 11]);
+  });
+
+  it("has room again once its files were deleted by hand", async () => {
+    const { folder } = longSpool("key");
+    for (const name of readdirSync(folder).filter((each) => each.endsWith(".json"))) fs.rmSync(join(folder, name));
+    await drain(createClient({ url: stack.url, key: "key" }), diskSpool(folder, "key"));
+    expect([readdirSync(folder), diskSpool(folder, "key").usage().sendable]).toEqual([[], 0]);
+  });
 });
 
 describe("the events that say what a run cost and what was asked of it", () => {

@@ -1,0 +1,111 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { statIfThere } from "../../../lib/capture/sessions/json-lines.ts";
+import { sessionRefKey } from "../../../lib/capture/sessions/subagents.ts";
+import { findConnection } from "../../connection.ts";
+import { readProcesses } from "../../system/processes.ts";
+import { Bookmarks } from "./bookmarks.ts";
+import { Service, type WatchListener } from "./outbox.ts";
+import { announceWatching } from "./running.ts";
+import { type Folder, type FoundSession, Scanner } from "./scanner.ts";
+import { WatchedSession, type Watching } from "./watched-session.ts";
+
+const TICK_MS = 250;
+const SHORTEST_SCAN_PAUSE_MS = 500;
+/** Looking through all folders takes at most this share of the time, however many files there are. */
+const SCAN_SHARE = 0.005;
+const RETRY_SESSION_MS = 60_000;
+
+/** Keeps the service up to date with every session in some folders. */
+export class Watcher {
+  readonly #watching: Watching;
+  readonly #scanner: Scanner;
+  readonly #sessions = new Map<string, WatchedSession>();
+  readonly #busy = new Set<WatchedSession>();
+  readonly #failedAt = new Map<string, number>();
+  #processes = readProcesses();
+  #second = 0;
+  #nextScanAt = 0;
+  #isReadingHistory = false;
+
+  constructor(
+    private readonly folders: readonly Folder[],
+    { instance, since }: { instance?: string; since: number },
+    private readonly listener: WatchListener,
+  ) {
+    const bookmarks = new Bookmarks(findConnection().key, instance);
+    this.#watching = { service: new Service(listener), bookmarks, instance };
+    this.#scanner = new Scanner(folders, since, bookmarks, (path, { message }) =>
+      listener.problem(path, `skipped: ${message}`),
+    );
+  }
+
+  async run(): Promise<never> {
+    announceWatching();
+    const found = this.#scan();
+    for (const folder of this.folders) {
+      const count = found.filter(({ path }) => path.startsWith(folder.path)).length;
+      this.listener.watching(folder, statIfThere(folder.path) && count);
+    }
+    for (let isFirst = true; ; isFirst = false) {
+      this.#processes = readProcesses();
+      this.#second = Math.floor(Date.now() / 1000);
+      if (Date.now() >= this.#nextScanAt) this.#scan();
+      this.#take(this.#scanner.hinted());
+      for (const session of this.#sessions.values()) if (!session.isHistory) void this.#step(session);
+      void this.#readHistory(isFirst);
+      await sleep(TICK_MS);
+    }
+  }
+
+  #scan(): FoundSession[] {
+    const startedAt = performance.now();
+    const found = this.#scanner.scan();
+    this.#take(found);
+    this.#nextScanAt = Date.now() + Math.max(SHORTEST_SCAN_PAUSE_MS, (performance.now() - startedAt) / SCAN_SHARE);
+    return found;
+  }
+
+  #take(sessions: FoundSession[]): void {
+    for (const found of sessions) {
+      const key = sessionRefKey(found);
+      const session = this.#sessions.get(key);
+      const bookmark = this.#watching.bookmarks.get(found);
+      if (session) session.found = found;
+      else if (Date.now() - (this.#failedAt.get(key) ?? 0) < RETRY_SESSION_MS) continue;
+      else if (bookmark?.modifiedAt !== found.modifiedAt || bookmark.open) {
+        this.#sessions.set(key, new WatchedSession(found, this.#watching));
+      }
+    }
+  }
+
+  async #step(session: WatchedSession): Promise<void> {
+    if (this.#busy.has(session)) return;
+    const { found } = session;
+    const key = sessionRefKey(found);
+    this.#busy.add(session);
+    try {
+      await session.step({ table: this.#processes, second: this.#second });
+      if (!session.isDone) return;
+      this.#sessions.delete(key);
+      // It may have changed again during the step.
+      this.#take([session.found]);
+    } catch (error) {
+      // It starts again from its bookmark, so what was read and not sent is not lost.
+      this.#sessions.delete(key);
+      this.#failedAt.set(key, Date.now());
+      this.listener.problem(key, `skipped for now: ${(error as Error).message}`);
+    } finally {
+      this.#busy.delete(session);
+    }
+  }
+
+  /** One session at a time, so that those that are being written are not kept waiting. */
+  async #readHistory(isFirst: boolean): Promise<void> {
+    if (this.#isReadingHistory) return;
+    this.#isReadingHistory = true;
+    const waiting = [...this.#sessions.values()].filter((session) => session.isHistory);
+    for (const session of waiting) await this.#step(session);
+    this.#isReadingHistory = false;
+    if (isFirst) this.listener.historyRead(waiting.length);
+  }
+}

@@ -1,0 +1,36 @@
+import type { AgentEvent } from "../../lib/capture/adapter.ts";
+import { addCounts, numbers } from "../../lib/capture/json.ts";
+import type { RecordingTarget } from "./claims.ts";
+
+type UsageEvent = Extract<AgentEvent, { type: "usage" }>;
+
+const WRAPPER_KILLED = "runfeed was killed, so how the command ended was not seen";
+
+/** Makes the turns of the agents that a wrapped script starts into parts of the script's one run. */
+export class Folding {
+  readonly #turns = new Map<string, UsageEvent>();
+
+  /** Undefined for an event that the script's run does without. */
+  fold(event: AgentEvent, session: string, target: RecordingTarget): AgentEvent | undefined {
+    const { foldedInto: runId, isStreamed, isOrphan } = target;
+    if (event.type === "run_end") {
+      return isOrphan ? { type: "run_end", runId, status: "lost", detail: WRAPPER_KILLED, inferred: true } : undefined;
+    }
+    if (isStreamed) return undefined;
+    if (event.type === "run_start") return { type: "run_start", runId, labels: event.labels, callsVisible: true };
+    return { ...(event.type === "usage" ? this.#addUsage(session, event) : event), runId };
+  }
+
+  /** Each turn states totals of its own, and the run's are their sum. */
+  #addUsage(session: string, event: UsageEvent): UsageEvent {
+    this.#turns.set(`${session} ${event.runId}`, event);
+    const turns = [...this.#turns.values()];
+    const entries = turns.flatMap(({ models }) => Object.entries(models));
+    const totals = new Map<string, Record<string, number>>();
+    for (const [model, used] of entries) totals.set(model, addCounts(totals.get(model), numbers(used)));
+    // A cost that leaves out some of the tokens would be too low.
+    for (const [model, { costUsd }] of entries) if (costUsd == null) delete totals.get(model)?.costUsd;
+    const isReported = turns.every(({ costSource }) => costSource === "reported");
+    return { type: "usage", models: Object.fromEntries(totals), costSource: isReported ? "reported" : "estimated" };
+  }
+}
