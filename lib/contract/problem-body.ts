@@ -10,6 +10,7 @@ export const problemBody = z.object({
   detail: z.string(),
   rejected: z.array(rejection).optional(),
   sessionId: z.string().optional().describe("With session_required: the instance's current session"),
+  expired: z.literal(true).optional().describe("With session_erased: retention erased it, and it takes new events"),
   retryAfterSeconds: z.int().optional().describe("With rate_limited: the same as Retry-After"),
 });
 export type ProblemBody = z.infer<typeof problemBody>;

@@ -5,7 +5,6 @@ import { scrubbedChecks } from "../../rules/checks/results.ts";
 import { Sanitiser } from "../../scrub/sanitise.ts";
 import { eraseSession } from "../../sessions/jobs/erase.ts";
 import { instanceEntryOf } from "../../sessions/read/lists.ts";
-import { requireSession } from "../../sessions/read/session.ts";
 import { bearerKey } from "../auth.ts";
 import { type Route, route } from "../route.ts";
 
@@ -60,9 +59,7 @@ export const policyRoutes: Route[] = [
     scope: "admin",
     replies: { 204: null },
     async handle({ services, caller, params }) {
-      const ref = { tenant: caller.tenant, ...params };
-      await requireSession(services, ref);
-      await eraseSession(services, ref);
+      await eraseSession(services, { tenant: caller.tenant, ...params });
       return { status: 204 };
     },
   }),

@@ -5,7 +5,7 @@ import type { SearchHit, SearchPage } from "../../contract/search.ts";
 import { jsonBytes } from "../../contract/text.ts";
 import type { Uses } from "../../platform/services.ts";
 import type { SearchFilter } from "../../store/items/run-items.ts";
-import { sessionKey } from "../../store/log/session-log.ts";
+import { expiredThrough, sessionKey } from "../../store/log/session-log.ts";
 import { freshnessOf } from "../freshness.ts";
 import { timelineUrl } from "../record.ts";
 import { cursorAfter, cursorFrom, type FoundRun, type RunScan, type Scanning, scanRuns } from "../scan.ts";
@@ -111,7 +111,7 @@ class Search {
     const { sessions } = this.services;
     const { tenant, limit, withResults = false } = this.request;
     const { head } = await sessions.tip(sessionKey({ tenant, ...record }));
-    if (!head || head.content.state.erased) return { matches: [] };
+    if (!head || head.content.state.erased || record.startSeq <= expiredThrough(head)) return { matches: [] };
 
     const offset = cursorFrom(position) === this.cursor ? this.offset : { seq: 0, given: 0 };
     const [from, to] = [Math.max(offset.seq, record.startSeq), Math.min(lastSeq ?? Infinity, head.last)];

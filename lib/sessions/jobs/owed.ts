@@ -11,7 +11,7 @@ import { findSession } from "../read/session.ts";
 import { writeInputs } from "../write/commit.ts";
 import { syncSummary } from "../write/summary.ts";
 import { announceCommit } from "./announce.ts";
-import { finishErasure, sealSession } from "./erase.ts";
+import { expireSession, finishErasure } from "./erase.ts";
 import { indexSession } from "./indexing.ts";
 
 /** Does what a session's item is marked due for. Safe to run twice, or for an item that no longer is. */
@@ -30,7 +30,7 @@ async function handleCommit(services: Services, key: ItemKey): Promise<void> {
     return services.sessions.markHandled(key);
   }
   if (commit.content.state.erased) {
-    if (await finishErasure(services, key)) await services.sessions.markHandled(key);
+    if (await finishErasure(services, commit)) await services.sessions.markHandled(key);
     return;
   }
   const announced = announceCommit(services, commit);
@@ -62,7 +62,7 @@ async function checkSession(services: Services, ref: SessionRef): Promise<void> 
     if (head && !owed.length)
       await projectRuns(services, head, openRunsOf(head.content.state), { heartbeat: body.heartbeat });
   } else if (isExpired(state)) {
-    await sealSession(services, ref, isExpired);
+    await expireSession(services, ref, isExpired);
   }
   await syncSummary(services, ref, { checked: true });
 }

@@ -6,7 +6,7 @@ import type { Uses } from "../../platform/services.ts";
 import { checkResultsOf } from "../../rules/checks/results.ts";
 import { runsInState, type Stored, type StoredRow } from "../../rules/commit/state.ts";
 import { openRequestsOf, resultKey, seqOfControl } from "../../rules/lifecycle/controls.ts";
-import type { SessionCommit } from "../../store/log/session-log.ts";
+import { expiredThrough, type SessionCommit } from "../../store/log/session-log.ts";
 import { requireRun } from "./run.ts";
 import { findSession, requireSession } from "./session.ts";
 
@@ -26,7 +26,12 @@ async function rowAt<R extends StoredRow>(
 export async function readControl(services: Reading, ref: SessionRef, id: string): Promise<Control> {
   const { head } = await requireSession(services, ref);
   const seq = seqOfControl(id);
-  const sent = head && seq && seq <= head.last && (await rowAt<Stored<"system">>(services, head, seq)).control;
+  const sent =
+    head &&
+    seq &&
+    seq > expiredThrough(head) &&
+    seq <= head.last &&
+    (await rowAt<Stored<"system">>(services, head, seq)).control;
   if (!head || !sent || sent.id !== id)
     throw new Problem(404, "control_not_found", "This session has no such control.");
   if (runsInState(head.content.state).flatMap(openRequestsOf).includes(seq)) return sent;

@@ -8,8 +8,9 @@ import type { Uses } from "../../platform/services.ts";
 import type { StoredRow } from "../../rules/commit/state.ts";
 import type { InstanceRef } from "../../store/items/tenants.ts";
 import { feedKey } from "../../store/log/notification-log.ts";
-import { sessionKey } from "../../store/log/session-log.ts";
+import { expiredThrough, sessionKey } from "../../store/log/session-log.ts";
 import { isUnreadable } from "../../store/log/unreadable.ts";
+import { sessionExpired } from "../../store/table/errors.ts";
 import { type Bulk, readBulkPage } from "./bulk.ts";
 import { type Cursor, readPage } from "./page.ts";
 import { resolveSession } from "./resolve.ts";
@@ -38,8 +39,10 @@ export async function readTimeline(
   const show = (row: StoredRow): Row | undefined =>
     types?.includes(row.type) === false && !isUnreadable(row) ? undefined : shape(row);
 
-  async function read(cursor: Cursor): Promise<TimelinePage> {
+  async function read({ sinceSeq, ...asked }: Cursor): Promise<TimelinePage> {
     const session = await requireSession(services, ref);
+    const floor = expiredThrough(session.head);
+    const cursor = { ...asked, floor, sinceSeq: sinceSeq === undefined ? undefined : Math.max(sinceSeq, floor) };
     const [page, run] = await Promise.all([
       inBulk ? readBulkPage(services, session.head, cursor) : readPage(services.sessions, session.head, cursor, show),
       runViewOf(services, session),
@@ -59,6 +62,7 @@ export async function readEvent(
   seq: number,
 ): Promise<Row> {
   const { head } = await requireSession(services, ref);
+  if (seq >= 1 && seq <= expiredThrough(head)) throw sessionExpired();
   const row =
     head && seq >= 1 && seq <= head.last ? (await services.sessions.loadRows(head, [seq])).get(seq) : undefined;
   if (!row) throw new Problem(404, "event_not_found", `seq: this session's events run from 1 to ${head?.last ?? 0}.`);

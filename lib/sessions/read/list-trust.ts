@@ -4,7 +4,7 @@ import { nextCheckAt, runStateOf } from "../../rules/lifecycle/liveness.ts";
 import { refreshAfterMs } from "../../store/items/summaries.ts";
 import type { KnownSession } from "../../store/log/known-sessions.ts";
 
-/** Bounds the harm of a writer that died between a write and its stamp. */
+/** Limits how stale a list gets if a writer dies between its write and updating the stamp. */
 export const LONGEST_TRUST_MS = 5 * 60_000;
 /** Longer than a write can be in flight after its writer has read the clock. */
 const IN_FLIGHT_MS = 30_000;
@@ -18,10 +18,10 @@ export const stateAt = ({ run, heartbeat }: KnownSession, moment: Moment): RunSt
   runStateOf(run, { ...moment, heartbeat });
 
 /**
- * Whether, with its stamp unchanged, a session is still as it was seen: in its state if it is not shown, and in all
- * else too if it is. An ordinary append to an open run leaves no stamp, and neither does the clock.
+ * Whether a cached session whose stamp has not changed can be used without a read. For a session that the list hides,
+ * only its state must be current. An ordinary append to an open run changes no stamp, and neither does passing time.
  */
-export function isStillSo(known: KnownSession, moment: Moment, isShown: boolean): boolean {
+export function isCacheValid(known: KnownSession, moment: Moment, isShown: boolean): boolean {
   const { run, heartbeat, checkedAt, restingSince = Infinity } = known;
   const { now, thresholds } = moment;
   if (now - checkedAt >= LONGEST_TRUST_MS) return false;

@@ -11,6 +11,8 @@ export interface Cursor {
   full?: boolean;
   /** What the caller has put on the page already. */
   usedBytes?: number;
+  /** The rows up to this seq no longer exist. */
+  floor?: number;
 }
 
 export interface Page<E> {
@@ -32,7 +34,7 @@ export async function readPage<C extends Content, E extends { seq: number }>(
   show: Show<C, E>,
 ): Promise<Page<E>> {
   const last = head?.last ?? 0;
-  const { sinceSeq, before = Infinity } = cursor;
+  const { sinceSeq, before = Infinity, floor = 0 } = cursor;
 
   if (sinceSeq !== undefined) {
     if (sinceSeq > last) {
@@ -41,12 +43,12 @@ export async function readPage<C extends Content, E extends { seq: number }>(
     }
     const { events, passed } = await fill(head && log.forward(head, sinceSeq + 1, cursor.limit), cursor, show);
     const nextSeq = sinceSeq + passed;
-    return { events, nextSeq, hasMore: nextSeq < last, oldestSeq: events[0]?.seq ?? null, hasOlder: sinceSeq > 0 };
+    return { events, nextSeq, hasMore: nextSeq < last, oldestSeq: events[0]?.seq ?? null, hasOlder: sinceSeq > floor };
   }
 
   const nextSeq = Math.max(Math.min(before - 1, last), 0);
   const { events, passed } = await fill(head && log.backward(head, nextSeq, cursor.limit), cursor, show);
-  const hasOlder = passed < nextSeq;
+  const hasOlder = passed < nextSeq - floor;
   // A filter can hide all that one page may look at. The reader still needs a cursor to go on from.
   const oldestSeq = events.at(-1)?.seq ?? (hasOlder ? nextSeq - passed + 1 : null);
   return { events: events.reverse(), nextSeq, hasMore: nextSeq < last, oldestSeq, hasOlder };

@@ -10,7 +10,7 @@ import { nextCommitKey } from "../../store/log/commit.ts";
 import type { KnownSession } from "../../store/log/known-sessions.ts";
 import { sessionRefOf } from "../../store/log/session-log.ts";
 import type { ItemKey } from "../../store/table/schema.ts";
-import { isStillSo, LONGEST_TRUST_MS, stateAt } from "./list-trust.ts";
+import { isCacheValid, LONGEST_TRUST_MS, stateAt } from "./list-trust.ts";
 import { findSession, runViewOf, type Session } from "./session.ts";
 import { cutRow } from "./show.ts";
 
@@ -33,7 +33,7 @@ export async function sessionEntries(services: ListServices, tenant: string, sta
   /** The keys that would show a change. A run's first heartbeat leaves a stamp. */
   function probesOf(pk: string, known: KnownSession): ItemKey[] {
     const isStamped = known.stamp !== stampOf(pk);
-    if (!isStamped && isStillSo(known, moment, isShown(known))) return [];
+    if (!isStamped && isCacheValid(known, moment, isShown(known))) return [];
     const mayBeat = isStamped || known.heartbeat !== undefined || moment.now - known.checkedAt >= LONGEST_TRUST_MS;
     const keys = known.run && !known.run.end && mayBeat ? [known.nextKey, SUMMARY_KEY] : [known.nextKey];
     return keys.map((sk) => ({ pk, sk }));
@@ -68,8 +68,8 @@ export async function sessionEntries(services: ListServices, tenant: string, sta
     const entry = states?.includes(runState) === false ? undefined : await entryOf(services, session);
     const state = head?.content.state;
     const restingSince = openRunsOf(state).length ? undefined : updatedAt;
-    const place = { checkedAt: moment.now, stamp: stampOf(pk), nextKey: nextCommitKey(head), restingSince };
-    knownSessions.set(pk, { ...place, run: state?.run, heartbeat: summary?.heartbeat, entry });
+    const checked = { checkedAt: moment.now, stamp: stampOf(pk), nextKey: nextCommitKey(head), restingSince };
+    knownSessions.set(pk, { ...checked, run: state?.run, heartbeat: summary?.heartbeat, entry });
     return entry;
   }
 

@@ -12,7 +12,7 @@ import { isInferred } from "../../rules/lifecycle/run-slots.ts";
 import { spendOf } from "../../rules/lifecycle/spend.ts";
 import { type Summary, summaryIn } from "../../store/items/summaries.ts";
 import { type SessionCommit, sessionKey } from "../../store/log/session-log.ts";
-import { sessionErased } from "../../store/table/errors.ts";
+import { sessionErased, sessionExpired } from "../../store/table/errors.ts";
 import { cutRow } from "./show.ts";
 
 /** A session at one moment. */
@@ -45,8 +45,13 @@ export async function findSession(
 
 export async function requireSession(services: Uses<"sessions" | "config" | "now">, ref: SessionRef): Promise<Session> {
   const session = await findSession(services, ref);
-  if (session?.isErased) throw sessionErased();
-  if (session) return session;
+  assertReadable(ref, session);
+  return session;
+}
+
+export function assertReadable(ref: SessionRef, session: Session | undefined): asserts session is Session {
+  if (session?.isErased) throw session.head?.content.state.expired ? sessionExpired() : sessionErased();
+  if (session) return;
   const detail = `Instance ${ref.instanceId} has no session ${ref.sessionId}. A session begins with its first append.`;
   throw new Problem(404, "session_not_found", detail);
 }

@@ -4,7 +4,7 @@ import { type Run, runsInState } from "../../rules/commit/state.ts";
 import type { Table } from "../table/table.ts";
 import { type CommitItem, commitKeyAt, commitKeyPast, firstSeqAt, readCommit } from "./commit.ts";
 import type { LogView } from "./log.ts";
-import type { SessionCommit, SessionContent } from "./session-log.ts";
+import { expiredThrough, type SessionCommit, type SessionContent } from "./session-log.ts";
 
 async function* commits(
   table: Table,
@@ -23,13 +23,17 @@ async function* commits(
 }
 
 /** Every run that starts at or after the commit `from`, as of `head`. It reads all of the log from there. */
-export async function rebuildRuns(table: Table, head: SessionCommit, from = commitKeyAt(1)): Promise<Run[]> {
+export async function rebuildRuns(
+  table: Table,
+  head: SessionCommit,
+  from = commitKeyAt(expiredThrough(head) + 1),
+): Promise<Run[]> {
   const rebuilder = new RunRebuilder();
   const holes: number[] = [];
   for await (const content of commits(table, head, { from }, (seq) => holes.push(seq))) rebuilder.add(content);
   const seated = runsInState(head.content.state).map(({ id }) => id);
   return rebuilder.runs().map((run) => {
-    // A run that was left behind has ended, and if no row says how, its ending was in a damaged commit.
+    // A run that has left the state has ended. If it has no `run_end` row, that row was in a damaged commit.
     const seq = run.end || seated.includes(run.id) ? undefined : holes.find((hole) => hole > run.startSeq);
     return seq ? { ...run, end: { seq, at: run.lastProgressAt, status: "lost" } } : run;
   });
@@ -46,7 +50,7 @@ export async function loadEarlierRun(
   const isIt = ({ id }: Run): boolean => id === runId;
 
   if (storedAt) {
-    // Commits with no rows share a seq, so the newest that holds the run is the one.
+    // Several commits with no rows can share a seq. The newest one that holds the run has its latest state.
     const range = { from: commitKeyAt(storedAt), to: commitKeyPast(storedAt), backward: true, limit: 2 };
     for await (const { earlier } of commits(table, head, range)) if (earlier?.some(isIt)) return earlier.find(isIt);
   }

@@ -19,16 +19,17 @@ export const PAGE_AT_ENTRIES = 32;
 /** Ends a cold load in a log whose events bring many pointers and few ids. */
 const POINTER_WINDOW = 3 * ID_WINDOW;
 const CACHED_LOGS = 500;
-/** Room for one log's whole window twice over. A log that outgrows it is dropped, and loads cold. */
+/** Room for twice one log's whole window. A log that outgrows the cache is evicted, and is loaded again from its pages. */
 const CACHED_ENTRIES = 2 * (ID_WINDOW + POINTER_WINDOW);
 
 interface Loaded extends IdSet {
+  first: number;
   pages: number;
 }
 
 const pageKey = (page: number): string => ID_PAGE_PREFIX + String(page).padStart(10, "0");
 
-/** The numbered, immutable pages that hold a log's older ids and pointers. One caller a log at a time. */
+/** The numbered, immutable pages that hold a log's older ids and pointers. Calls for one log must not overlap. */
 export class IdPages {
   private readonly cache = new LRUCache<string, Loaded>({
     max: CACHED_LOGS,
@@ -38,25 +39,25 @@ export class IdPages {
 
   constructor(private readonly table: Table) {}
 
-  /** The newest ids in the first `pages` pages. A warm caller reads only the pages it has not seen. */
-  async load(pk: string, pages: number): Promise<IdSet> {
-    const cached = this.cache.get(pk);
-    // One page ahead is this process's own put, of ids that the newest commit still carries.
+  /** The newest ids in the pages from `first` up to `pages`. A warm caller reads only the pages it has not seen. */
+  async load(pk: string, first: number, pages: number): Promise<IdSet> {
+    const cached = this.cache.peek(pk)?.first === first ? this.cache.get(pk) : undefined;
+    // The cache is one page ahead after this process has put a page, whose ids the newest commit still carries.
     if (cached && cached.pages >= pages) return cached;
-    const known = cached ?? { ...emptyIds(), pages: 0 };
+    const known = cached ?? { ...emptyIds(), first, pages: first };
     for (const page of await this.newest(pk, known.pages, pages)) decodeIds(page, known);
     return this.keep(pk, known, pages);
   }
 
-  /** What goes in the page is already committed, so every writer of page N writes the same. */
+  /** Those ids are already committed, so racing writers put identical pages. */
   async put(pk: string, page: number, ids: IdSet): Promise<void> {
     await this.table.put({ pk, sk: pageKey(page), ...encodeIds(ids) });
     const cached = this.cache.get(pk);
-    if (cached?.pages === page) this.keep(pk, absorb(cached, ids), page + 1);
+    if (cached?.pages === page) this.keep(pk, { ...cached, ...absorb(cached, ids) }, page + 1);
   }
 
-  private keep(pk: string, { ids, pointers }: IdSet, pages: number): Loaded {
-    const loaded = { ids, pointers, pages };
+  private keep(pk: string, known: Loaded, pages: number): Loaded {
+    const loaded = { ...known, pages };
     this.cache.set(pk, loaded);
     return loaded;
   }

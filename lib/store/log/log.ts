@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { dueMark } from "../table/due.ts";
-import { contended } from "../table/errors.ts";
+import { contended, isErasure } from "../table/errors.ts";
 import { KeyedMutex } from "../table/keyed-mutex.ts";
 import { type Commit, type Content, encodeCommit, nextCommitKey } from "./commit.ts";
 import { IdPages, PAGE_AT_ENTRIES } from "./id-pages.ts";
@@ -11,7 +11,7 @@ import { LogReader, type Tip } from "./log-reader.ts";
 const GIVE_UP_AFTER_MS = 15_000;
 const MAX_JITTER_MS = 200;
 
-/** The log as a writer believes it to be. The put is what checks the belief. */
+/** A writer's view of the log, which may come from a stale cache. The conditional put detects that. */
 export interface LogView<C extends Content> {
   head?: Commit<C>;
   hasId(hash: string): boolean;
@@ -30,7 +30,7 @@ export interface Change<C extends Content> {
   attributes?: object;
 }
 
-/** What to write, if anything, and what to tell the caller if that holds. */
+/** Decides what to write, if anything, and what to return once the view is known to have been current. */
 export type Plan<C extends Content, T> = (view: LogView<C>) => Promise<{ change?: Change<C>; result: T }>;
 
 export interface Appended<C extends Content, T> {
@@ -48,14 +48,23 @@ export class Log<C extends Content> extends LogReader<C> {
   private readonly idPages = new IdPages(this.table);
   private readonly mutex = new KeyedMutex();
 
-  /** Runs `plan` until its answer holds against the log as it really is. Writes at most one commit. */
+  /** Runs `plan`, and runs it again whenever its view turns out to be stale. Writes at most one commit. */
   append<T>(pk: string, plan: Plan<C, T>): Promise<Appended<C, T>> {
     const deadline = performance.now() + GIVE_UP_AFTER_MS;
     return this.mutex.run(pk, async () => {
       let tip = this.cachedHead(pk) ? undefined : await this.tip(pk);
       let head = tip ? tip.head : this.cachedHead(pk);
       for (let conflicts = 0; performance.now() < deadline; ) {
-        const { change, result } = await plan(await this.view(pk, head));
+        const planned = await plan(await this.view(pk, head)).catch((error: Error) => {
+          // A cached head can point at rows that retention has erased since, in a session that takes events again.
+          if (tip || !isErasure(error)) throw error;
+        });
+        if (!planned) {
+          tip = await this.tip(pk);
+          head = tip.head;
+          continue;
+        }
+        const { change, result } = planned;
         if (change) {
           const commit = await this.put(pk, head, change);
           if (commit) return { result, head: commit, wrote: true, conflicts, tip };
@@ -63,7 +72,7 @@ export class Log<C extends Content> extends LogReader<C> {
           if (conflicts++) await sleep(Math.random() * Math.min(2 ** conflicts, MAX_JITTER_MS));
         } else if (tip) return { result, head, wrote: false, conflicts, tip };
 
-        // No put checks a decision to write nothing, so that is made on a fresh read.
+        // With nothing to write there is no put to detect a stale view, so the head is read again.
         tip = await this.tip(pk);
         if (!change && tip.head?.sk === head?.sk) return { result, head, wrote: false, conflicts, tip };
         head = tip.head;
@@ -72,8 +81,13 @@ export class Log<C extends Content> extends LogReader<C> {
     });
   }
 
+  /** The first id page that still counts. */
+  protected firstIdPage(_head: Commit<C>): number {
+    return 0;
+  }
+
   private async view(pk: string, head: Commit<C> | undefined): Promise<LogView<C>> {
-    const paged = await this.idPages.load(pk, head?.pages ?? 0);
+    const paged = await this.idPages.load(pk, head ? this.firstIdPage(head) : 0, head?.pages ?? 0);
     return {
       head,
       hasId: (hash) => head?.carried.ids.has(hash) || paged.ids.has(hash),
@@ -82,8 +96,9 @@ export class Log<C extends Content> extends LogReader<C> {
   }
 
   private async put(pk: string, head: Commit<C> | undefined, change: Change<C>): Promise<Commit<C> | undefined> {
-    const turnsPage = head !== undefined && !change.dropsIds && sizeOf(head.carried) >= PAGE_AT_ENTRIES;
-    if (turnsPage) await this.idPages.put(pk, head.pages, head.carried);
+    // Dropping the ids skips a page number too, since a stale writer may yet put them under that number.
+    const turnsPage = head !== undefined && (change.dropsIds || sizeOf(head.carried) >= PAGE_AT_ENTRIES);
+    if (turnsPage && !change.dropsIds) await this.idPages.put(pk, head.pages, head.carried);
 
     const [commit, item] = encodeCommit({
       pk,
@@ -91,7 +106,7 @@ export class Log<C extends Content> extends LogReader<C> {
       last: (head?.last ?? 0) + change.content.rows.length,
       token: randomBytes(9).toString("base64url"),
       content: change.content,
-      carried: absorb(absorb(emptyIds(), turnsPage || change.dropsIds ? undefined : head?.carried), change.added),
+      carried: absorb(absorb(emptyIds(), turnsPage ? undefined : head?.carried), change.added),
       pages: (head?.pages ?? 0) + Number(turnsPage),
     });
     const isStored = await this.table.put(

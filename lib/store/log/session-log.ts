@@ -18,7 +18,7 @@ const CACHED_ROWS = 2_000;
 const CACHED_ROW_BYTES = 8 * 1024 * 1024;
 const UNPACKED_AT_ONCE = 40;
 
-/** An event, the run state after it, and the debt to notify: one item, so one atomic write. */
+/** Events, the run state after them and the notifications that they owe. They share one item, so one atomic write. */
 export interface SessionContent {
   rows: StoredRow[];
   state: SessionState;
@@ -41,6 +41,9 @@ export function sessionRefOf(pk: string): SessionRef {
   const [, tenant = "", instanceId = "", sessionId = ""] = pk.split("#");
   return { tenant, instanceId, sessionId };
 }
+
+/** The last seq that retention has erased from a session that was then reopened. Reads start after it. */
+export const expiredThrough = (head: SessionCommit | undefined): number => head?.content.state.expired?.seq ?? 0;
 
 /** The list, in the `open` index, of a tenant's commits that its run records do not reflect yet. */
 const unlistedKey = (tenant: string): string => `unlisted#${tenant}`;
@@ -87,9 +90,12 @@ export class SessionLog extends Log<SessionContent> {
   override async *backward(head: SessionCommit, from: number, expected: number): AsyncGenerator<StoredRow> {
     const held: StoredRow[] = [];
     const release = async () => (await this.unpacked(head.pk, held.splice(0))).reverse();
+    const first = expiredThrough(head) + 1;
+    if (from < first) return;
     for await (const row of super.backward(head, from, expected)) {
       if (!held.length && !isPacked(row)) yield row;
       else if (held.push(row) >= Math.min(expected, UNPACKED_AT_ONCE)) yield* await release();
+      if (row.seq === first) break;
     }
     yield* await release();
   }
@@ -98,7 +104,7 @@ export class SessionLog extends Log<SessionContent> {
     return bySeq(await this.unpacked(pk, (await super.rowsAt(pk, seqs)).values()));
   }
 
-  /** A row that can be had with no query. */
+  /** The row, if it is in the head or in the cache. */
   rowAtHand(head: SessionCommit, seq: number): StoredRow | undefined {
     const row = this.storedAtHand(head, seq);
     return row && this.snapshots.atHand(head.pk, row);
@@ -142,7 +148,7 @@ export class SessionLog extends Log<SessionContent> {
     }
   }
 
-  /** The commits that still hold anything, oldest first, up to and with the seal. */
+  /** The commits that have not been blanked, oldest first, up to and including the seal. */
   unblanked(seal: ItemKey): AsyncGenerator<SessionCommitItem> {
     return this.table.each<SessionCommitItem>({
       keys: "pk = :pk AND sk BETWEEN :first AND :seal",
@@ -151,14 +157,21 @@ export class SessionLog extends Log<SessionContent> {
     });
   }
 
-  /** Keeps only the key, so that no stale writer can fill the hole. The token goes too, or a late retry could. */
+  /** Keeps only the key, so that a stale writer's put still fails. The token goes too, or a late retry of the original put would restore the commit. */
   async blank({ pk, sk, last }: CommitItem): Promise<void> {
     await this.table.put({ pk, sk, last });
   }
 
-  async deleteIdPages(pk: string): Promise<void> {
+  /** Deletes the pages that are numbered below `pages`, or all of them. */
+  async deleteIdPages(pk: string, pages = Infinity): Promise<void> {
     const query = { keys: "pk = :pk AND begins_with(sk, :pages)", values: { ":pk": pk, ":pages": ID_PAGE_PREFIX } };
-    for await (const page of this.table.each(query)) await this.table.delete(page);
+    for await (const page of this.table.each(query)) {
+      if (Number(page.sk.slice(ID_PAGE_PREFIX.length)) < pages) await this.table.delete(page);
+    }
+  }
+
+  protected override firstIdPage(head: SessionCommit): number {
+    return head.content.state.expired?.pages ?? 0;
   }
 
   private storedAtHand(head: SessionCommit, seq: number): StoredRow | undefined {

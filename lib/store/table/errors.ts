@@ -22,5 +22,15 @@ export class StoreUnavailable extends Error {
 export const contended = (): Problem =>
   new Problem(503, "contended", "Too many writers are racing here. Send the request again.");
 
+export const isErasure = (error: Error): boolean => error instanceof Problem && error.code === "session_erased";
+
+export const sessionExpired = (): Problem =>
+  new Problem(
+    410,
+    "session_erased",
+    "This was erased when its retention period ran out. The session still takes new events.",
+    { expired: true },
+  );
+
 export const sessionErased = (): Problem =>
   new Problem(410, "session_erased", "This session was erased for good. Use another session id.");

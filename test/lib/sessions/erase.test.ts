@@ -81,7 +81,7 @@ describe("erasing a session", () => {
 
 it("erases a session that has been idle for the retention period, and no other", async () => {
   const [idle, touched, parked] = range(3).map(() => stack.api.session());
-  await idle.append(...saying("expired"));
+  await idle.append(...saying("outlived"));
   await touched.append(runStart(), runEnd());
   await parked.append(runStart(), { type: "waiting", reason: "human", until: stack.services.now() + 90 * 86_400_000 });
   stack.advance(29 * 86_400);
@@ -93,5 +93,5 @@ it("erases a session that has been idle for the retention period, and no other",
   await expect.poll(() => statusOf(idle), { timeout: 60_000 }).toBe(410);
   await stack.settle();
   expect([await statusOf(touched), await statusOf(parked)]).toEqual([200, 200]);
-  expect(storedText(await stack.scan())).not.toContain("expired");
+  expect(storedText(await stack.scan())).not.toContain("outlived");
 });

@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { beforeAll, expect, it } from "vitest";
 import { createServices } from "../../../lib/platform/services.ts";
-import { sealSession } from "../../../lib/sessions/jobs/erase.ts";
+import { eraseSession } from "../../../lib/sessions/jobs/erase.ts";
 import { handleSessionWork } from "../../../lib/sessions/jobs/owed.ts";
 import { listInstances, listSessions } from "../../../lib/sessions/read/lists.ts";
 import { appendEvents } from "../../../lib/sessions/write/append.ts";
@@ -99,7 +99,7 @@ it("gives from memory what a cold function reads, whatever is appended and howev
       for (const n of [0, 1]) await append(refOf(query.tenant, n), runStart(), heartbeat());
       for (const { session, act, seconds } of steps) {
         const ref = refOf(query.tenant, session);
-        if (act === "erase" && session) await sealSession(writer, ref).then(() => erased.add(session));
+        if (act === "erase" && session) await eraseSession(writer, ref).then(() => erased.add(session));
         if (act === "check") await handleSessionWork(writer, { pk: sessionKey(ref), sk: "summary" });
         if (act.type && !erased.has(session)) await append(ref, act);
         clock += seconds * 1000;
