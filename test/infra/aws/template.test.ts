@@ -29,7 +29,8 @@ import {
   templateOf,
 } from "../../support/deployed/template.ts";
 import { tempFolder } from "../../support/folders.ts";
-import RELEASED from "./released-0.1.0.json" with { type: "json" };
+import RELEASED_0_1 from "./released-0.1.0.json" with { type: "json" };
+import RELEASED_0_2 from "./released-0.2.0.json" with { type: "json" };
 
 const folder = tempFolder();
 afterAll(folder.remove);
@@ -96,19 +97,25 @@ describe("the stack behind npm run deploy", () => {
     ]);
   });
 
-  it("upgrades the released stack in one deploy, with every id kept and no table, secret or queue replaced", () => {
-    for (const [id, { Type, Properties }] of Object.entries(RELEASED)) {
-      const now = stack.template.Resources[id];
-      expect(now?.Type, id).toBe(Type);
-      if (!Properties) continue;
-      const { GlobalSecondaryIndexes: before = [], AttributeDefinitions: _was, ...kept } = Properties;
-      const { GlobalSecondaryIndexes: after = [], AttributeDefinitions: _is, ...same } = now.Properties;
-      expect(same, id).toEqual(kept);
-      // CloudFormation adds or removes one index in an update, and changes none.
-      expect(after).toEqual(expect.arrayContaining(before));
-      expect(after.length - before.length).toBeLessThanOrEqual(1);
-    }
-  });
+  it.each([
+    ["0.1.0", RELEASED_0_1],
+    ["0.2.0", RELEASED_0_2],
+  ])(
+    "upgrades release %s in one deploy, with every id kept and no table, secret or queue replaced",
+    (_name, released) => {
+      for (const [id, { Type, Properties }] of Object.entries(released)) {
+        const now = stack.template.Resources[id];
+        expect(now?.Type, id).toBe(Type);
+        if (!Properties) continue;
+        const { GlobalSecondaryIndexes: before = [], AttributeDefinitions: _was, ...kept } = Properties;
+        const { GlobalSecondaryIndexes: after = [], AttributeDefinitions: _is, ...same } = now.Properties;
+        expect(same, id).toEqual(kept);
+        // CloudFormation adds or removes one index in an update, and changes none.
+        expect(after).toEqual(expect.arrayContaining(before));
+        expect(after.length - before.length).toBeLessThanOrEqual(1);
+      }
+    },
+  );
 
   it("retains nothing when its first deploy rolls back", () => {
     const policies = Object.values(stack.template.Resources).flatMap(({ DeletionPolicy }) => DeletionPolicy ?? []);
