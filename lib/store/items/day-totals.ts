@@ -10,12 +10,13 @@ import { BLOCK_RUNS, type Entry, entryId, entryOf, type PackedBlock, pack, unpac
 
 /** Part of the stored format. One instance's totals read only its own shard, however many instances there are. */
 const SHARDS = 16;
+export const TOTALS_PREFIX = "totals#";
 const RUNS_A_PATCH = 100;
 /** About 150 KB. The local service has one thread, and other requests wait while a reply is decoded. */
 const BLOCKS_A_QUERY = 16;
 const CACHED_BLOCKS = 100;
 
-export interface Block extends Revised, Partial<PackedBlock> {
+interface Block extends Revised, Partial<PackedBlock> {
   /** It has held `BLOCK_RUNS` runs, and never takes another, even after a removal. */
   isFull?: true;
 }
@@ -26,7 +27,7 @@ export interface Shard {
   pk: string;
 }
 
-const shardAt = (tenant: string, index: number): Shard => ({ tenant, pk: `totals#${tenant}#${index}` });
+const shardAt = (tenant: string, index: number): Shard => ({ tenant, pk: `${TOTALS_PREFIX}${tenant}#${index}` });
 
 export const shardOf = ({ tenant, instanceId }: InstanceRef): Shard =>
   shardAt(tenant, Number.parseInt(digest([instanceId], 4), 16) % SHARDS);
@@ -42,9 +43,9 @@ export const childOf = (parent: string, key: RunKey): string =>
   key.slice(0, parent.length + key.slice(parent.length).search(/[\da-f]/) + 1);
 
 /**
- * A compact copy of the run records, with only what totals need. In each shard, a day's runs go in the block `2026-03-01` until it is
- * full, then in `2026-03-01T0`, `T1` or `T2`, then in a block for their hour, and so on. So a block stays small, a run
- * has one possible place, and nothing is ever moved between items.
+ * A compact copy of the run records, with only what totals need. In each shard, a day's runs go in the block
+ * `2026-03-01` until it is full, then in `2026-03-01T0`, `T1` or `T2`, then in a block for their hour, and so on. So a
+ * block stays small, a run has one possible place, and nothing is ever moved between items.
  */
 export class DayTotals {
   /** The ids in full blocks. They never gain one, so a run that is not among them needs no read of that block. */
@@ -61,7 +62,9 @@ export class DayTotals {
 
   constructor(private readonly table: Table) {}
 
-  /** Makes a run's entry agree with its record, or removes it if there is no record. Idempotent, and safe in any order. */
+  /**
+   * Makes a run's entry agree with its record, or removes it if there is no record. Idempotent, and safe in any order.
+   */
   sync(instance: InstanceRef, key: RunKey, now: number): Promise<void> {
     const shard = shardOf(instance);
     return this.patchSoon(`${shard.pk} ${dayOf(key)}`, { shard, key, now });
@@ -71,7 +74,7 @@ export class DayTotals {
   async *read(shard: Shard, { from, to }: KeyRange): AsyncGenerator<Entry[]> {
     const values = { ":pk": shard.pk, ":from": dayOf(from), ":to": `${dayOf(to)}~` };
     for await (const block of this.table.each<Block>({ keys: KEYS_BETWEEN, values, limit: BLOCKS_A_QUERY })) {
-      yield intactEntries(block) ?? [...(await this.recover(shard, block)).values()];
+      yield intactEntries(block) ?? [...(await this.recover(shard, block.sk)).values()];
     }
   }
 
@@ -101,9 +104,13 @@ export class DayTotals {
     // The records are read after the block. A writer that holds an outdated record then also holds an old revision.
     const recordKeys = keys.filter(mayHold).map((key) => monthlyKey("runs", shard.tenant, key));
     const items = new Map((await this.table.getMany<RunItem>(recordKeys)).map((item) => [item.sk, item]));
-    const entries = await this.entriesById(shard, block);
+    const intact = block ? intactEntries(block) : [];
+    const entries = intact
+      ? new Map(unpackIds(block?.ids).map((id, index) => [id, intact[index] as Entry]))
+      : await this.recover(shard, prefix);
     const overflow: RunKey[] = [];
-    let isFull = block?.isFull;
+    // A damaged block may have been full, and then some runs are in its children.
+    let isFull = intact ? block?.isFull : true;
     let hasRemoval = false;
     for (const key of keys) {
       const [id, record] = [entryId(key), recordIn(items.get(key))];
@@ -128,21 +135,23 @@ export class DayTotals {
     return (await replace<Block>(this.table, block, next)) && overflow;
   }
 
-  private async entriesById(shard: Shard, block: Block | undefined): Promise<Map<string, Entry>> {
-    if (!block) return new Map();
-    const entries = intactEntries(block);
-    if (!entries) return this.recover(shard, block);
-    return new Map(unpackIds(block.ids).map((id, index) => [id, entries[index] as Entry]));
-  }
-
-  /** The entries of a damaged block, from the records that it copied. */
-  private async recover({ tenant }: Shard, { sk, ids }: Block): Promise<Map<string, Entry>> {
-    const held = new Set(unpackIds(ids));
+  /** The entries of a damaged block: those of the records under its key that no other block holds. */
+  private async recover(shard: Shard, prefix: string): Promise<Map<string, Entry>> {
+    const under = (pk: string, from: string) => ({
+      keys: KEYS_BETWEEN,
+      values: { ":pk": pk, ":from": from, ":to": `${from}~` },
+    });
+    const heldElsewhere = new Set<string>();
+    const damagedBelow: string[] = [];
+    for await (const block of this.table.each<Block>(under(shard.pk, dayOf(prefix)))) {
+      if (intactEntries(block)) for (const id of unpackIds(block.ids)) heldElsewhere.add(id);
+      else if (block.sk.length > prefix.length) damagedBelow.push(block.sk);
+    }
     const entries = new Map<string, Entry>();
-    const values = { ":pk": monthlyKey("runs", tenant, sk).pk, ":from": sk, ":to": `${sk}~` };
-    for await (const item of this.table.each<RunItem>({ keys: KEYS_BETWEEN, values })) {
-      const record = held.has(entryId(item.sk)) && recordIn(item);
-      if (record) entries.set(entryId(item.sk), entryOf(item.sk, record));
+    for await (const item of this.table.each<RunItem>(under(monthlyKey("runs", shard.tenant, prefix).pk, prefix))) {
+      const [id, record] = [entryId(item.sk), recordIn(item)];
+      if (!record || heldElsewhere.has(id) || damagedBelow.some((below) => item.sk.startsWith(below))) continue;
+      if (shardOf({ ...shard, ...record }).pk === shard.pk) entries.set(id, entryOf(item.sk, record));
     }
     return entries;
   }

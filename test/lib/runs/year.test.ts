@@ -61,10 +61,19 @@ describe("a day with more runs than one block of totals holds", () => {
     expect(cost.read).toBeLessThan(5);
   });
 
-  it("is totalled from its records where a block is damaged", async () => {
+  it("is totalled from its records where blocks are damaged, and a change mends one", async () => {
     const { table } = stack.services;
-    const block = await table.get(keyOf((await itemsOf("totals#default"))[0]));
-    await table.put({ ...block, numbers: block.numbers.map((byte, at) => (at === 50 ? ~byte : byte)) });
+    const blocks = await itemsOf("totals#default");
+    const full = await table.get(keyOf(blocks.find(({ isFull }) => isFull)));
+    await table.put({ ...full, numbers: full.numbers.map((byte, at) => (at === 50 ? ~byte : byte)) });
+    expect(await read()).toMatchObject(expected(range(RUNS)));
+    for (const block of [full, keyOf(blocks.find(({ sk }) => sk.S.includes("T")))]) {
+      await table.put({ pk: block.pk, sk: block.sk, body: Buffer.of(), revision: "damaged" });
+    }
+    expect(await read()).toMatchObject(expected(range(RUNS)));
+
+    await indexSession((await coldReplica()).services, { tenant: "default", ...session(1) });
+    expect((await table.get(full)).numbers.length).toBeGreaterThan(0);
     expect(await read()).toMatchObject(expected(range(RUNS)));
   });
 
