@@ -22,7 +22,10 @@ export const runsIn = ({ content }: SessionCommit): Run[] => [
   ...runsInState(content.state),
 ];
 
-/** Writes the records of runs as they stand at `commit`, and all that is derived from them. Idempotent, and safe in any order. */
+/**
+ * Writes the records of runs as they stand at `commit`, and all that is derived from them. Idempotent, and safe in any
+ * order.
+ */
 export function projectRuns(
   services: Projecting,
   commit: SessionCommit,

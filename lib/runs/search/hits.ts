@@ -42,7 +42,9 @@ export interface RowRange {
   rowAt(seq: number): Promise<StoredRow | undefined>;
 }
 
-/** Finds a run's matches, at most one for a field of a row. A call's arguments match once, though two rows have them. */
+/**
+ * Finds a run's matches, at most one for a field of a row. A call's arguments match once, though two rows have them.
+ */
 export class RowMatcher {
   private readonly seen = new Set<string>();
 

@@ -13,7 +13,9 @@ const ESCAPE = /\\(?:u[\da-fA-F]{4}|["\\/bfnrt])/g;
 
 const unescaped = (literal: string): string => literal.replace(ESCAPE, (code) => JSON.parse(`"${code}"`));
 
-/** Serialised JSON with its strings as they were written, and a list of them, such as a command's words, as one line. */
+/**
+ * Serialised JSON with its strings as they were written, and a list of them, such as a command's words, as one line.
+ */
 function asWritten(body: string): string {
   if (!LOOKS_LIKE_JSON.test(body)) return body;
   return body.replace(STRINGS, (found) => {

@@ -67,7 +67,10 @@ export function expireSession(
   });
 }
 
-/** Erases a session for good, at a person's request. Its runs leave the lists now, and not only when `dispatch` gets to them. */
+/**
+ * Erases a session for good, at a person's request. Its runs leave the lists now, and not only when `dispatch` gets to
+ * them.
+ */
 export async function eraseSession(
   services: Uses<"table" | "sessions" | "runs" | "ring" | "config" | "now" | "logger">,
   ref: SessionRef,
@@ -82,7 +85,10 @@ export async function eraseSession(
   );
 }
 
-/** Removes the runs that the session's lookup finds, or only those recorded `before` a commit. False if time ran out first. */
+/**
+ * Removes the runs that the session's lookup finds, or only those recorded `before` a commit. False if time ran out
+ * first.
+ */
 async function removeListedRuns(
   services: Uses<"table" | "runs" | "now">,
   ref: SessionRef,
@@ -103,7 +109,9 @@ async function removeListedRuns(
   return true;
 }
 
-/** Removes all that a sealed session stored. False if time ran out first: the seal stays due, and the sweep rings again. */
+/**
+ * Removes all that a sealed session stored. False if time ran out first: the seal stays due, and the sweep rings again.
+ */
 export async function finishErasure(services: Services, sealed: SessionCommit): Promise<boolean> {
   const { expired } = sealed.content.state;
   const deadline = performance.now() + TIME_BUDGET_MS;

@@ -9,10 +9,10 @@ export type Expecting = Instance & ItemKey & { expectRunEverySeconds: number; ex
 export const isExpecting = (instance: Instance | undefined): instance is Expecting =>
   typeof instance?.expectRunEverySeconds === "number";
 
-/** When the present spell with no run began. */
+/** When the instance last started a run, or was first expected to. */
 export const quietSince = ({ expectedSince, lastRunAt = 0 }: Expecting): number => Math.max(expectedSince, lastRunAt);
 
-/** Sets or clears the instance's mark, unless a run has started or its policy has changed since it was read. */
+/** Sets or clears the instance's due time, unless a run has started or its policy has changed since it was read. */
 export async function markUnlessChanged(table: Table, seen: Expecting, dueAt: number | undefined): Promise<void> {
   await table.update(seen, {
     update: dueAt === undefined ? CLEAR_DUE : "SET dueAt = :dueAt REMOVE rings",
@@ -27,7 +27,7 @@ export async function markUnlessChanged(table: Table, seen: Expecting, dueAt: nu
   });
 }
 
-/** Begins a new spell at `at`. A mark that stands is early enough, and the look that it brings moves it on. */
+/** Records that a run started. An existing due time is never too late: the check that it triggers sets the next one. */
 export async function noteRunAt(table: Table, instance: Expecting, at: number): Promise<void> {
   const { dueShard, dueAt } = dueMark(instance, at);
   await table.update(instance, {

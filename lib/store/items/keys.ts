@@ -15,7 +15,7 @@ const ISSUED_KEY = /^rf_([0-9a-f]{16})_[A-Za-z0-9]{43}$/;
 
 interface KeyItem extends ItemKey {
   entry: KeyEntry;
-  /** Keys are 256 random bits, so a plain hash cannot be worked back. */
+  /** Keys are 256 random bits, so an unsalted hash is safe against guessing. */
   sha256: string;
 }
 
@@ -45,7 +45,7 @@ export class Keys {
     return { ...entry, key };
   }
 
-  /** The issued key that `key` is, if any. */
+  /** The entry for this secret, if it is a key that was issued and has not been revoked. */
   async identify(key: string): Promise<KeyEntry | undefined> {
     const id = ISSUED_KEY.exec(key)?.[1];
     if (!id) return undefined;

@@ -9,7 +9,7 @@ const GROUPS = 64;
 
 /**
  * A tenant's sessions fall into groups, each with a stamp that changes when a session in it changes state. One read
- * of them tells a list which of the sessions that it remembers need no second look.
+ * of the stamps tells a list which of its cached sessions are still valid.
  */
 export type Stamps = (group: string) => unknown;
 

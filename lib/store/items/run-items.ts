@@ -157,7 +157,10 @@ export class RunItems {
     return { items: await this.getMany(tenant, keys), last };
   }
 
-  /** The search filters of those runs that have one. `areAdjacent`: the keys are newest first, with few other runs between. */
+  /**
+   * The search filters of those runs that have one. `areAdjacent`: the keys are newest first, with few other runs
+   * between.
+   */
   async filters(tenant: string, keys: readonly RunKey[], areAdjacent = false): Promise<Map<RunKey, SearchFilter>> {
     const [newest = "", oldest = ""] = [keys[0], keys.at(-1)];
     const items: FilterItem[] = [];

@@ -25,7 +25,9 @@ export interface RunRef extends SessionRef {
  */
 export type RunKey = string;
 
-/** One run's record. An item with no `body` is a tombstone, which stops a slow writer from restoring a removed record. */
+/**
+ * One run's record. An item with no `body` is a tombstone, which stops a slow writer from restoring a removed record.
+ */
 export interface RunItem extends ItemKey {
   /** The key of the commit that it reflects. */
   asOf: string;

@@ -22,7 +22,7 @@ export interface Summary {
   phase: "open" | "resting" | "erased";
   /** It has had no run, so it has not ended. */
   isRunless?: true;
-  /** When the open run must next be looked at. */
+  /** When the open run must next be checked for silence. */
   checkAt?: number;
   heartbeat?: Heartbeat;
 }
@@ -46,7 +46,7 @@ export class Summaries {
     this.cache.set(sessionKey(ref), summary);
   }
 
-  /** False if another version came first, so that a slow write cannot undo a newer one. */
+  /** False if the stored version is not the previous one. That stops a slow write from undoing a newer one. */
   async put(ref: SessionRef, summary: Summary): Promise<boolean> {
     const ifUnchanged = { condition: "#summary.#version = :version", values: { ":version": summary.version - 1 } };
     const item = { pk: sessionKey(ref), sk: SUMMARY_KEY, summary, ...indexAttributes(ref, summary) };

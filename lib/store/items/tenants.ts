@@ -73,7 +73,7 @@ export class Tenants {
     return this.change(ref, now, { newestSessionId: sessionId });
   }
 
-  /** Changes only the fields that `policy` names. To say again that runs are expected does not restart the wait. */
+  /** Changes only the fields that `policy` names. Setting `expectRunEverySeconds` again does not restart its timer. */
   async savePolicy(ref: InstanceRef, policy: InstancePolicy, now: number): Promise<Instance> {
     const { expectRunEverySeconds: every } = policy;
     const cleared = { expectedSince: null, lastRunAt: null, dueShard: null, dueAt: null, rings: null };

@@ -31,7 +31,7 @@ export interface CountedRun {
 export type Entry = CountedRun | RunKey;
 
 /**
- * A block's attributes. `numbers` holds these whole numbers for each entry, which are several times quicker to read than
+ * A block's attributes. `numbers` holds these whole numbers for each entry, which are quicker to read than
  * JSON. Its order is that of `ids`.
  *
  *     an index into RUN_STATUS_FILTERS; 0 for an entry that is the next of `keys`, and then nothing more

@@ -11,7 +11,7 @@ export const COMMITS_END = "log$";
 const SEQ_DIGITS = 12;
 const CHECKSUM_BYTES = 4;
 
-/** What a commit says. A log may add members of its own. */
+/** A commit's content. A log may add members of its own. */
 export interface Content {
   rows: { seq: number }[];
 }
@@ -42,7 +42,7 @@ export const commitKeyPast = (seq: number): string => `${commitKeyAt(seq)}~`;
 
 /**
  * The one key that can follow `head`, so that racing writers collide. A commit with no rows takes no
- * seq, so the next one shares its first seq and counts on after a dot.
+ * seq, so the next key has the same seq, followed by a dot and a counter.
  */
 export function nextCommitKey(head: Commit<Content> | undefined): string {
   if (!head || head.content.rows.length) return commitKeyAt((head?.last ?? 0) + 1);
@@ -61,9 +61,9 @@ export function compress(json: string): Buffer {
   return Buffer.concat([deflateRawSync(bytes, { dictionary: DICTIONARY_V1 }), checksum]);
 }
 
-/** A commit's JSON. Format 1 has no checksum, so only parsing can vouch for it. Throws if it is damaged. */
+/** A commit's JSON. Format 1 has no checksum, so its damage is found only if parsing fails. Throws if it is damaged. */
 export function decompress(body: Uint8Array): { json: Buffer; isChecked: boolean } {
-  // Room for the whole text, as a rule, so that it is not copied together from pieces.
+  // Usually enough for the whole output, which saves concatenating chunks.
   const chunkSize = 1_024 + body.length * 5;
   const inflated: unknown = inflateRawSync(body, { dictionary: DICTIONARY_V1, info: true, chunkSize });
   const { buffer, engine } = inflated as { buffer: Buffer; engine: InflateRaw };

@@ -22,7 +22,7 @@ export interface CopyRequest {
   from: number;
   maxRows: number;
   maxBytes: number;
-  /** It must leave a row with nothing hidden as it is. */
+  /** Shapes a row for the reader. It must not change a row that has no `hidden` field. */
   show(row: StoredRow): unknown;
 }
 
@@ -51,7 +51,7 @@ export async function copyRows(
   function copy(item: CommitItem): boolean {
     const whole = firstSeqAt(item.sk) === next() && plainRowsOf(item);
     if (whole && take(whole, item.last - next() + 1)) return true;
-    // A page that ends with a commit spares the next one a query, and both a parse.
+    // Ending the page between commits saves the next page a query, and saves both from parsing this commit.
     copied.isFull = !!whole && copied.bytes > maxBytes / 2 && item.last < from + maxRows;
     if (copied.isFull) return false;
     const rows = readCommit<SessionContent>(item)?.content.rows.filter(({ seq }) => seq >= next());
@@ -71,7 +71,7 @@ export async function copyRows(
     // The cursor may fall inside a commit, whose key is then before it.
     const begun = items[0]?.sk.startsWith(values[":from"]) ? undefined : await sessions.itemAt(head.pk, start);
     if (!(begun ? [begun, ...items] : items).every(copy) || next() === start) break;
-    // A query is paid for by what it reads, so the next asks for what is likely to fit.
+    // A query is billed by the bytes that it reads, so the next one asks only for the commits that are likely to fit.
     commits += items.length;
     limit = Math.ceil(commits * (Math.min(maxRows / copied.rows, maxBytes / copied.bytes) - 1)) + 1;
   }
@@ -79,8 +79,9 @@ export async function copyRows(
 }
 
 /**
- * The rows' part of a commit's JSON, if it is sound and readers see those rows as they are stored. Inside a string a
- * quote is escaped, so text cannot look like a key. A producer's nested key can, and then the answer is only "no".
+ * The rows in a commit's JSON, if its checksum holds and no row is packed or has hidden fields. Quotes inside strings
+ * are escaped, so text is never mistaken for a key. A producer's nested key can be, which only makes the caller parse
+ * the commit.
  */
 function plainRowsOf({ body, last }: CommitItem): Buffer | undefined {
   try {

@@ -16,10 +16,12 @@ import {
 export const ID_PAGE_PREFIX = "ids#";
 /** A commit that carries this many hashes has them moved to a page by the next writer. */
 export const PAGE_AT_ENTRIES = 32;
-/** Ends a cold load in a log whose events bring many pointers and few ids. */
+/** Limits how much is loaded from a log that has many pointers and few ids. */
 const POINTER_WINDOW = 3 * ID_WINDOW;
 const CACHED_LOGS = 500;
-/** Room for twice one log's whole window. A log that outgrows the cache is evicted, and is loaded again from its pages. */
+/**
+ * Room for twice one log's whole window. A log that outgrows the cache is evicted, and is loaded again from its pages.
+ */
 const CACHED_ENTRIES = 2 * (ID_WINDOW + POINTER_WINDOW);
 
 interface Loaded extends IdSet {

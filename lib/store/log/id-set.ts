@@ -18,7 +18,7 @@ export const emptyIds = (): IdSet => ({ ids: new Set(), pointers: new Map() });
 
 export const sizeOf = ({ ids, pointers }: IdSet): number => ids.size + pointers.size;
 
-/** Adds `newer` to `set`. Where both hold a pointer, the newer one stands. */
+/** Adds `newer` to `set`. Where both hold a pointer, the newer one wins. */
 export function absorb(set: IdSet, newer: IdSet | undefined): IdSet {
   for (const id of newer?.ids ?? []) set.ids.add(id);
   for (const [hash, seq] of newer?.pointers ?? []) set.pointers.set(hash, seq);

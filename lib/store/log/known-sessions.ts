@@ -5,9 +5,9 @@ import type { Heartbeat, Run } from "../../rules/commit/state.ts";
 const CACHED_SESSIONS = 5_000;
 const CACHED_CHARS = 12 * 1024 * 1024;
 
-/** What a list last saw of a session. */
+/** A session, as the session list has cached it. */
 export interface KnownSession {
-  /** When it was last seen to be so, and its group's stamp just before that. */
+  /** When this entry was last confirmed, and its group's stamp as read just before then. */
   checkedAt: number;
   stamp: unknown;
   /** The key that its next commit will have. */

@@ -19,7 +19,7 @@ const CACHED_HEADS = 500;
 const CACHED_HEAD_BYTES = 8 * 1024 * 1024;
 const FIRST_QUERY_COMMITS = 48;
 const MAX_COMMITS_A_QUERY = 1_000;
-/** More than any commit holds, so a damaged one that claims as many is not believed. */
+/** No commit holds this many rows, so a damaged commit's `last` is ignored if it implies as many. */
 const IMPOSSIBLE_ROWS = 10_000;
 
 export interface Tip<C extends Content> {
@@ -51,7 +51,7 @@ export class LogReader<C extends Content> {
     private readonly options: LogOptions<C>,
   ) {}
 
-  /** The log as it is now, in one query, which skips a head that is already cached. */
+  /** Reads the log's current head in one query. A head that is already cached is not transferred again. */
   async tip(pk: string): Promise<Tip<C>> {
     const known = this.options.isRewritten ? undefined : this.heads.get(pk);
     const { items } = await this.table.query({
@@ -139,7 +139,7 @@ export class LogReader<C extends Content> {
     return head;
   }
 
-  /** A damaged head keeps its place and its seqs, so that the log goes on after it, from the last state that can be read. */
+  /** Replaces a damaged head, keeping its key and seqs, so that appends can continue from the last readable state. */
   private async standInFor({ pk, sk, last: claimed }: CommitItem): Promise<Commit<C>> {
     let earlier: Commit<C> | undefined;
     const values = { ":pk": pk, ":from": COMMIT_PREFIX, ":to": sk };
@@ -169,6 +169,9 @@ const rowsIn = <C extends Content>(item: CommitItem): RowOf<C>[] => readCommit<C
 const firstSeq = (commit: Commit<Content>): number => commit.last - commit.content.rows.length + 1;
 const grow = (limit: number): number => Math.min(limit * 4, MAX_COMMITS_A_QUERY);
 
-/** A guess, from the head's size, since a query is paid for by what it reads. One more allows for a part at each end. */
+/**
+ * Estimates from the head how many commits hold `rows` rows, since a query is billed by bytes. One more covers the
+ * ends.
+ */
 const commitsFor = (head: Commit<Content>, rows: number): number =>
   Math.min(Math.ceil(Math.max(rows, 1) / Math.max(head.content.rows.length, 1)) + 1, FIRST_QUERY_COMMITS);

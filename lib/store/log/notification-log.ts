@@ -28,7 +28,7 @@ export class NotificationLog extends Log<NotificationContent> {
     await this.table.update(key, { update: CLEAR_DUE, ...IF_PRESENT });
   }
 
-  /** Replaces one notification where it stands. The commit loses its token, so a late retry cannot undo that. */
+  /** Replaces one notification in place. The commit's token is removed, so a late retry of its put cannot undo this. */
   async rewrite(tenant: string, seq: number, change: (notification: Notification) => Notification): Promise<void> {
     for (;;) {
       const item = await this.itemAt(feedKey(tenant), seq);

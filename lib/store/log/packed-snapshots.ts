@@ -1,17 +1,19 @@
 import type { Stored, StoredRow } from "../../rules/commit/state.ts";
 import { applyDelta, type Delta, deltaFrom } from "./text-delta.ts";
 
-/** Below this, a snapshot costs no more than the commit around it. */
+/** A shorter snapshot is no larger than the rest of its commit, so packing it gains little. */
 const MIN_PACKED_CHARS = 512;
 
 type Snapshot = Stored<"terminal">;
 
-/** A snapshot as a commit holds it. Once `packed`, it has no text of its own, only a delta from the one at seq `base`. */
+/**
+ * A snapshot as a commit holds it. Once `packed`, it has no text of its own, only a delta from the one at seq `base`.
+ */
 export type PackedSnapshot = Snapshot & { packed?: { base: number; count: number; delta: Delta } };
 
 /**
  * A snapshot's text, and those that it was built from. Snapshot N after a whole one is built from the one whose
- * number is N without its lowest bit. So any one is log N reads from its text, and a delta holds log N snapshots' news.
+ * number is N without its lowest bit. So rebuilding a text takes log N reads, and new text is stored log N times.
  */
 export interface Version {
   seq: number;
@@ -54,7 +56,7 @@ export function versionOf(row: PackedSnapshot, base: Version | undefined): Versi
   return { seq, text: applyDelta(base.text, packed.delta), count: packed.count, base };
 }
 
-/** With no version, because a commit that it was built from is damaged, the row counts all its text as dropped. */
+/** `version` is undefined if a commit that it depends on is damaged. All the row's text then counts as dropped. */
 export function unpack({ packed, ...row }: PackedSnapshot, version: Version | undefined): Snapshot {
   if (version) return withText(row, version.text);
   const lost = packed?.delta.reduce((sum, part) => sum + (typeof part === "string" ? part.length : part[1]), 0);

@@ -157,7 +157,10 @@ export class SessionLog extends Log<SessionContent> {
     });
   }
 
-  /** Keeps only the key, so that a stale writer's put still fails. The token goes too, or a late retry of the original put would restore the commit. */
+  /**
+   * Keeps only the key, so that a stale writer's put still fails. The token goes too, or a late retry of the original
+   * put would restore the commit.
+   */
   async blank({ pk, sk, last }: CommitItem): Promise<void> {
     await this.table.put({ pk, sk, last });
   }

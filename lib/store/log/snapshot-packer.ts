@@ -40,7 +40,7 @@ export class SnapshotPacker {
       if (!isSnapshot(row) || !isWorthPacking(row)) return row;
       const stored = pack(row, version);
       const base = findVersion(version, ({ seq }) => seq === stored.packed?.base);
-      // A snapshot with no cursor came out of order, and the next one will not follow from it.
+      // A snapshot with no pane cursor arrived out of order, so it is not used as the next one's base.
       if (row.hidden?.pane) version = versionOf(stored, base);
       return stored;
     });
@@ -58,7 +58,7 @@ export class SnapshotPacker {
     return version && unpack(row, version);
   }
 
-  /** A function that gives rows their text. It needs the fewest queries when they come oldest first. */
+  /** Returns a function that unpacks rows. It makes the fewest queries when it is given them oldest first. */
   reader(pk: string): (row: StoredRow) => StoredRow | Promise<StoredRow> {
     let near: Version | undefined;
     const read = async (row: PackedSnapshot): Promise<StoredRow> => {

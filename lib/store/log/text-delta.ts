@@ -1,10 +1,10 @@
 /** A text in terms of an earlier one: new text, and stretches of the earlier one by start and length. */
 export type Delta = (string | [start: number, length: number])[];
 
-/** A shorter stretch costs about as much to name as to store. */
+/** A reference to a shorter stretch would take about as much room as its text. */
 const BLOCK_CHARS = 32;
 
-/** Linear: `base` is indexed by whole blocks, and each block found in `text` is extended both ways. */
+/** Takes linear time: `base` is indexed by whole blocks, and each block found in `text` is extended both ways. */
 export function deltaFrom(base: string, text: string): Delta {
   const blocks = new Map<string, number>();
   for (let start = base.length - (base.length % BLOCK_CHARS) - BLOCK_CHARS; start >= 0; start -= BLOCK_CHARS) {

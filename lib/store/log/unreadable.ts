@@ -3,7 +3,7 @@ import { iso } from "../../contract/time.ts";
 import type { SessionState, StoredRow } from "../../rules/commit/state.ts";
 import type { Content } from "./commit.ts";
 
-/** What a log shows for what is damaged. Each lost seq gets a row, so that the seqs still have no gap. */
+/** Placeholders for the rows of damaged commits. Each lost seq gets a row, so that the seqs still have no gap. */
 export interface StandIns<C extends Content> {
   /** `near` is a readable row beside the hole, if there is one. */
   row(seq: number, near: C["rows"][number] | undefined): C["rows"][number];
@@ -23,7 +23,7 @@ function unreadableRow(seq: number, near?: StoredRow): StoredRow {
 export function unreadableHeldRow(seq: number, near: StoredRow | undefined): StoredRow {
   const asCall = { callId: `unreadable-${seq}`, tool: "unreadable", bodies: "withheld", args: null };
   const asError = { class: "unknown", message: NOTE, resetsAt: null };
-  // Its calls are numbered on from well past any that the lost snapshot can have shown.
+  // Later calls from the pane get numbers far above any that the lost snapshot can have used.
   const asSnapshot = { hidden: { pane: { line: 0, next: seq * 1_000_000, waiting: 0 } } };
   return Object.assign(unreadableRow(seq, near), asCall, asError, asSnapshot, {
     objective: null,
@@ -37,7 +37,7 @@ export const SESSION_STAND_INS: StandIns<{ rows: StoredRow[]; state: SessionStat
   head: (rows, earlier) => ({ rows, state: earlier?.state ?? { createdAt: Date.now(), updatedAt: Date.now() } }),
 };
 
-/** Of no type that a subscription can ask for. A page of the feed lists these by seq, apart from its events. */
+/** The placeholder's type matches no subscription. A page of the feed lists these by seq, apart from its events. */
 export const FEED_STAND_INS: StandIns<{ rows: Notification[] }> = {
   row(seq, near) {
     const timestamp = near?.timestamp ?? iso(Date.now());

@@ -13,7 +13,7 @@ export type Lane = "owed" | "idle";
 export interface DueMark {
   dueShard: string;
   dueAt: number;
-  /** How often the sweep has rung for it. */
+  /** How many times the sweep has queued it again. */
   rings?: number;
 }
 
@@ -36,8 +36,8 @@ export function dueBy(table: Table, shard: string, time: number): AsyncGenerator
 const backoffMs = (firstDelayMs: number, rings: number): number => Math.min(firstDelayMs * 2 ** rings, MAX_BACKOFF_MS);
 
 /**
- * Moves a due time on, further each time, so that an outage does not multiply messages. Returns how late the work
- * is at least, counting the earlier moves, or undefined if the index was out of date and it is not due after all.
+ * Postpones a due time with exponential backoff, so that an outage does not multiply messages. Returns a lower bound
+ * on how overdue the work is, or undefined if the index entry was stale and the item is not due.
  */
 export async function postpone(
   table: Table,

@@ -1,11 +1,11 @@
 import { Problem } from "../../contract/problem.ts";
 
-/** The name of the embedded DynamoDB's error for a disk that fails it. */
+/** The name of the error that the embedded DynamoDB gives when its disk fails. */
 export const DISK_FAULT = "DiskFault";
 
 export const BUSY = "Storage is busy or out of reach. Send the request again.";
 
-/** DynamoDB did not answer, or would not just now. The call may or may not have taken effect. */
+/** DynamoDB was unreachable, or refused the call for now. The call may or may not have taken effect. */
 export class StoreUnavailable extends Error {
   override readonly name = "StoreUnavailable";
 

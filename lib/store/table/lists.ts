@@ -10,13 +10,13 @@ export const listKeys = {
   sessionsOfInstance: (ref: { tenant: string; instanceId: string }): string => `${ref.tenant}#${ref.instanceId}`,
 };
 
-/** An item's place in its lists. It is unique and never changes, so paging neither repeats nor skips. */
+/** An item's sort key in its lists. It is unique and never changes, so paging neither repeats nor skips. */
 export const listedAs = (createdAt: number, ...ids: string[]): string => [iso(createdAt), ...ids].join("#");
 
 const LISTED_AS = /^\d{4}-\d\d-\d\dT[\d:.]{12}Z(#[\w.:-]{1,128}){1,2}$/;
 
 export interface Listed extends ItemKey {
-  /** Reads on from after this item. */
+  /** Continues the list after this item. */
   cursor: string;
 }
 
@@ -26,7 +26,7 @@ export interface ListRequest {
   cursor?: string;
   /** Only the items whose `pk` starts with this. */
   within?: string;
-  /** How many to fetch at a time, and how many once those have not been enough. */
+  /** How many keys the first query fetches, and how many each later one does. */
   batch: number;
   laterBatch?: number;
 }

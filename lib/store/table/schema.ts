@@ -33,7 +33,9 @@ export const INDEXES = {
   byTenant: { partition: "tenantList", sort: "listedAs", sortType: "S" },
   /** An instance's sessions, by creation. */
   byInstance: { partition: "instanceList", sort: "listedAs", sortType: "S" },
-  /** A tenant's sessions that have not ended, its open runs, and the commits that its run records do not reflect yet. */
+  /**
+   * A tenant's sessions that have not ended, its open runs, and the commits that its run records do not reflect yet.
+   */
   open: { partition: "openList", sort: "listedAs", sortType: "S" },
   /** An instance's sessions, ranked so that the one that a reader most likely means comes last. */
   current: { partition: "instanceList", sort: "currentRank", sortType: "S" },
