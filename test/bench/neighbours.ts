@@ -1,47 +1,40 @@
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { Pool } from "undici";
-import { range, runEnd, runStart, usage } from "../support/events.ts";
-import { until } from "../support/wait.ts";
+import { range } from "../support/events.ts";
+import { tempFolder } from "../support/folders.ts";
 import { startRunfeed } from "./servers.ts";
-import { inParallel, quantile, round, timed } from "./stats.ts";
+import { quantile, round, timed } from "./stats.ts";
 import type { Workload } from "./workload.ts";
+import { buildYear } from "./year-data.ts";
 
-const RUNS = Number(process.env.BENCH_RUNS ?? 20_000);
-const RUNS_A_SESSION = 100;
-const YEAR_MS = 365 * 86_400_000;
+const RUNS = Number(process.env.BENCH_RUNS ?? 100_000);
 const ROUNDS = 5;
 const APPENDS_A_TURN = 150;
 const APPEND_EVERY_MS = 20;
 const WRITERS = 8;
-const LONGEST_WAIT_MS = 1_800_000;
-
-function runAt(index: number) {
-  const [runId, at] = [`r${index}`, Date.now() - 60_000 - Math.floor((index / RUNS) * YEAR_MS)];
-  return [
-    runStart({ runId, at, labels: { agent: "claude", repo: `acme/app-${index % 12}` } }),
-    usage({ model: { input: 400_000 + index, output: 9_000, costUsd: 0.5 } }, { runId, at }),
-    runEnd("succeeded", { runId, at: at + 30_000 }),
-  ];
-}
 
 /** One key's appends while another asks for a year's totals as fast as it can, and ignores `Retry-After`. */
 export async function neighbours(workload: Workload) {
-  const service = await startRunfeed();
+  const folder = tempFolder();
+  await buildYear(join(folder.path, "data"), RUNS);
+  const service = await startRunfeed({}, folder);
   const newKey = async () => (await service.json("POST", "/v1/keys", { scopes: ["read"] })).key;
   const pool = new Pool(service.serve.url);
   async function totals(key: string) {
     const headers = { authorization: `Bearer ${key}` };
-    const { statusCode, body } = await pool.request({ method: "GET", path: "/v1/stats?group_by=day", headers });
+    const { statusCode, body } = await pool.request({
+      method: "GET",
+      path: "/v1/stats?group_by=day&since=2025-01-01&until=2026-01-01",
+      headers,
+    });
     const text = await body.text();
     if (statusCode !== 200 && statusCode !== 429) throw new Error(`Totals: ${statusCode} ${text}`);
     return { statusCode, text };
   }
 
-  await inParallel(RUNS / RUNS_A_SESSION, 4, (n) =>
-    service.append(`history-${n}`, range(RUNS_A_SESSION, n * RUNS_A_SESSION).flatMap(runAt)),
-  );
-  const isListed = async () => JSON.parse((await totals(await newKey())).text).total.runs >= RUNS;
-  await until(() => sleep(2_000).then(isListed), "every run to be listed", LONGEST_WAIT_MS);
+  const { total } = JSON.parse((await totals(await newKey())).text);
+  if (total.runs !== RUNS) throw new Error(`The totals have ${total.runs} runs, not ${RUNS}`);
 
   /** On a schedule, and not each after the last, so that a stall delays every append that falls in it. */
   async function appendTimes() {

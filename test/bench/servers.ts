@@ -26,9 +26,8 @@ function callerFor(url: string, key = "") {
 
 export const timelineOf = (session: string) => `/v1/instances/bench/coding/sessions/${session}/timeline`;
 
-/** `runfeed serve` as users run it, on a new folder. */
-export async function startRunfeed(env = {}) {
-  const folder = tempFolder();
+/** `runfeed serve` as users run it, by default on a new folder. */
+export async function startRunfeed(env = {}, folder = tempFolder()) {
   const serve = await startServe({ home: folder.path, env });
   const caller = callerFor(serve.url, serve.key);
   return {
