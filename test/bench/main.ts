@@ -18,6 +18,7 @@ import { storm } from "./storm.ts";
 import { throughput } from "./throughput.ts";
 import { units } from "./units.ts";
 import { loadWorkload } from "./workload.ts";
+import { year } from "./year.ts";
 
 process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
 
@@ -30,6 +31,7 @@ const BENCHMARKS = {
   memory,
   panes,
   runs,
+  year,
   checks,
   bill,
   lists,
