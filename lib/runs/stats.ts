@@ -4,9 +4,10 @@ import { Problem } from "../contract/problem.ts";
 import type { RunFilter } from "../contract/runs.ts";
 import type { Stats } from "../contract/stats.ts";
 import type { Uses } from "../platform/services.ts";
-import { shardsOf } from "../store/items/day-totals.ts";
-import { recordIn, type StoredRecord } from "../store/items/run-records.ts";
+import { type Shard, shardsOf } from "../store/items/day-totals.ts";
+import { type KeyRange, type RunKey, recordIn, type StoredRecord } from "../store/items/run-records.ts";
 import { type CountedRun, countedRun } from "../store/items/totals-block.ts";
+import { settled } from "../store/table/settled.ts";
 import { freshnessOf } from "./freshness.ts";
 import { withFreshFigures } from "./list.ts";
 import { isKeyed, keyRangeOf, matcherOf, type RunScan, type Scanning, scanRuns } from "./scan.ts";
@@ -32,29 +33,31 @@ interface Portion {
   records?: StoredRecord[];
 }
 
-/** The runs that may match, in portions that are small enough not to hold up other requests. */
-async function* portionsOf(services: Scanning, scan: RunScan): AsyncGenerator<Portion> {
-  const { runs } = services;
-  const { tenant } = scan;
-  if (isKeyed(scan)) {
-    for await (const { found } of scanRuns(services, scan)) yield { records: found.map(({ record }) => record) };
-    return;
-  }
-  const range = keyRangeOf(scan);
-  if (!range) return;
-  const named: string[] = [];
+async function* keyedPortions(services: Scanning, scan: RunScan): AsyncGenerator<Portion> {
+  for await (const { found } of scanRuns(services, scan)) yield { records: found.map(({ record }) => record) };
+}
+
+async function* shardPortions({ runs }: Scanning, shard: Shard, range: KeyRange): AsyncGenerator<Portion> {
+  const named: RunKey[] = [];
   const readNamed = async (): Promise<Portion> => ({
-    records: (await runs.getMany(tenant, named.splice(0))).flatMap((item) => recordIn(item) ?? []),
+    records: (await runs.getMany(shard.tenant, named.splice(0))).flatMap((item) => recordIn(item) ?? []),
   });
-  for (const shard of shardsOf(tenant, scan.instanceId)) {
-    for await (const entries of runs.totals.read(shard, range)) {
-      yield { counted: entries.filter((entry) => typeof entry !== "string") };
-      for (const entry of entries) {
-        if (typeof entry === "string" && named.push(entry) === RECORDS_AT_ONCE) yield readNamed();
-      }
+  for await (const entries of runs.totals.read(shard, range)) {
+    const counted: CountedRun[] = [];
+    for (const entry of entries) {
+      if (typeof entry !== "string") counted.push(entry);
+      else if (named.push(entry) === RECORDS_AT_ONCE) yield readNamed();
     }
+    yield { counted };
   }
-  yield readNamed();
+  if (named.length) yield readNamed();
+}
+
+/** Between them, these give each run that may match once, in portions small enough not to hold up other requests. */
+function sourcesOf(services: Scanning, scan: RunScan): AsyncGenerator<Portion>[] {
+  if (isKeyed(scan)) return [keyedPortions(services, scan)];
+  const range = keyRangeOf(scan);
+  return range ? shardsOf(scan.tenant, scan.instanceId).map((shard) => shardPortions(services, shard, range)) : [];
 }
 
 const tooLarge = (why: string): Problem => new Problem(400, "range_too_large", `since: ${why}. Pass a shorter range.`);
@@ -72,17 +75,28 @@ export async function readStats(
   const tally = new Tally(groupBy, timeZone);
 
   let newestOpen: StoredRecord[] = [];
-  for await (const { counted = [], records = [] } of portionsOf(services, scan)) {
-    for (const run of counted) if (isWanted(run)) tally.add(run);
+  /** Holds back the newest open runs, whose figures are read afresh at the end. */
+  function addRecords(records: readonly StoredRecord[]): void {
     const wanted = records.filter((record) => isWanted(countedRun(record)));
     const open = newestOpen.concat(wanted.filter(({ status }) => status === null));
     newestOpen = open.sort((a, b) => (a.startedAt < b.startedAt ? 1 : -1)).splice(0, FRESH_RUNS);
     for (const record of [...open, ...wanted.filter(({ status }) => status)]) tally.add(countedRun(record));
-
-    if (performance.now() > deadline) throw tooLarge(`these runs take over ${MAX_STATS_SECONDS} s to total`);
-    if (tally.size > MAX_TALLIED_GROUPS) throw tooLarge(`these runs fall in over ${MAX_TALLIED_GROUPS} groups`);
-    await nextTurn();
   }
+
+  async function addAll(source: AsyncGenerator<Portion>): Promise<void> {
+    for await (const { counted = [], records } of source) {
+      for (const run of counted) if (isWanted(run)) tally.add(run);
+      if (records) addRecords(records);
+      if (performance.now() > deadline) throw tooLarge(`these runs take over ${MAX_STATS_SECONDS} s to total`);
+      if (tally.size > MAX_TALLIED_GROUPS) throw tooLarge(`these runs fall in over ${MAX_TALLIED_GROUPS} groups`);
+      await nextTurn();
+    }
+  }
+
+  // On Lambda the time goes in waiting for DynamoDB. Locally, reading side by side would only crowd out appends.
+  const sources = sourcesOf(services, scan);
+  if (services.config.isOnLambda) await settled(sources.map(addAll));
+  else for (const source of sources) await addAll(source);
   for (const record of await withFreshFigures(services, scan.tenant, newestOpen, FRESH_RUNS)) {
     tally.add(countedRun(record));
   }

@@ -55,16 +55,20 @@ class Sum {
     this.runs++;
     this.statuses[status]++;
     this.toolCalls += toolCalls;
-    if (!usage.length) this.unmeasured++;
-    if (usage.some(({ costUsd }) => costUsd === undefined)) this.unpriced++;
-    if (usage.some(({ estimated }) => estimated)) this.estimated++;
-    for (const { input, cached, cacheWrite, output, costUsd } of usage) {
+    let isUnpriced = false;
+    let isEstimated = false;
+    for (const { input, cached, cacheWrite, output, costUsd, estimated } of usage) {
       this.tokens.input += input;
       this.tokens.cached += cached;
       this.tokens.cacheWrite += cacheWrite;
       this.tokens.output += output;
-      if (costUsd !== undefined) this.nanos = Math.max(this.nanos, 0) + toNanos(costUsd);
+      if (costUsd === undefined) isUnpriced = true;
+      else this.nanos = Math.max(this.nanos, 0) + toNanos(costUsd);
+      if (estimated) isEstimated = true;
     }
+    if (!usage.length) this.unmeasured++;
+    if (isUnpriced) this.unpriced++;
+    if (isEstimated) this.estimated++;
   }
 
   totals(): Totals {

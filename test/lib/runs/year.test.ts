@@ -56,7 +56,8 @@ describe("a day with more runs than one block of totals holds", () => {
     expect(blocks.map(({ sk }) => sk.S)).toContainEqual(expect.stringMatching(/^2025-06-01T\d$/));
     expect(blocks.reduce((sum, block) => sum + itemBytes(block), 0)).toBeLessThan(80 * RUNS);
 
-    const cold = await coldReplica();
+    const cold = await coldReplica({ config: { ...stack.services.config, isOnLambda: true } });
+    expect((await cold.api.ok("GET", "/v1/stats")).total).toEqual(await read());
     const cost = await meter(cold.services.dynamodb)(() => cold.api.ok("GET", "/v1/stats?instance_id=person-1"));
     expect(cost.read).toBeLessThan(5);
   });

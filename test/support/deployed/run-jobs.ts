@@ -32,6 +32,7 @@ export async function findRuns({ api }) {
 
   expect(await createClient(api).untilListed()).toBe(true);
   expect((await api.ok("GET", "/v1/runs?order=ended&instance_id=found")).runs).toHaveLength(1);
+  expect((await api.ok("GET", "/v1/stats?instance_id=found")).total.failed).toBe(1);
   expect((await callTool(api, "runs_stats", { instance_id: "found" })).total).toMatchObject({ runs: 1, failed: 1 });
   expect((await api.ok("GET", "/v1/search?q=--force")).hits).toMatchObject([{ sessionId: "found", seq: 2 }]);
   expect((await callTool(api, "runs_search", { q: "--force" })).hits).toHaveLength(1);
