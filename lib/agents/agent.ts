@@ -2,6 +2,7 @@ import type { StreamFormat } from "../capture/adapter.ts";
 import type { AgentProcess } from "../capture/agent-process.ts";
 import type { AgentScreen } from "../capture/agent-screen.ts";
 import type { AgentHooks } from "../capture/hooks/input.ts";
+import type { AgentPlugin, AgentPrompts } from "../capture/hooks/prompts.ts";
 import type { AgentTelemetry } from "../capture/otlp/telemetry.ts";
 import type { SessionStore } from "../capture/sessions/store.ts";
 
@@ -19,6 +20,9 @@ export interface Agent {
   screen?: AgentScreen;
   telemetry?: AgentTelemetry;
   hooks?: AgentHooks;
+  plugin?: AgentPlugin;
+  /** Absent for an agent that asks no questions. */
+  prompts?: AgentPrompts;
 }
 
 export type HookedAgent = Agent & { hooks: AgentHooks };

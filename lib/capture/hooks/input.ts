@@ -51,6 +51,8 @@ export interface HookEvent {
 export interface AgentHooks {
   /** The subcommand that its hooks run: `runfeed hooks <name>`. */
   name: string;
+  /** They record no session. They only leave each question for the route that does, such as `watch`. */
+  onlyQuestions?: boolean;
   /** The user's settings file, then those of the project in `cwd`. Each has `hooks.<event>[].hooks[]`. */
   settingsFiles(env: Env, cwd: string): [user: string, ...project: string[]];
   /** The entry of one hook in such a file. */
