@@ -1,6 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { parseJson } from "../lib/capture/json.ts";
 import { homePath } from "./home.ts";
+import { readStamped, writeStamped } from "./system/files.ts";
+import { isPidInUse } from "./system/processes.ts";
 
 export interface Connection {
   url: string;
@@ -8,14 +10,18 @@ export interface Connection {
 }
 
 const LOCAL_FILE = "local.json";
+const SAVED_FILE = "connection.json";
 const HEALTH_TIMEOUT_MS = 1_000;
 
-function readLocalConnection(): Connection | undefined {
+type LocalConnection = Connection & { pid?: number };
+
+/** The service that `runfeed serve` last started here. It may have stopped since. */
+export function readLocalConnection(): LocalConnection | undefined {
   const file = homePath(LOCAL_FILE);
   return existsSync(file) ? (parseJson(readFileSync(file, "utf8")) as Connection | undefined) : undefined;
 }
 
-function saveLocalConnection(connection: Connection): void {
+function saveLocalConnection(connection: LocalConnection): void {
   mkdirSync(homePath(), { recursive: true, mode: 0o700 });
   const draft = homePath(`${LOCAL_FILE}.${process.pid}`);
   writeFileSync(draft, JSON.stringify(connection), { mode: 0o600 });
@@ -28,7 +34,7 @@ function saveLocalConnection(connection: Connection): void {
  */
 export function announceLocalService(connection: Connection): () => Promise<void> {
   const earlier = readLocalConnection();
-  saveLocalConnection(connection);
+  saveLocalConnection({ ...connection, pid: process.pid });
   return async () => {
     if (!earlier || earlier.url === connection.url) return;
     const health = await fetch(`${earlier.url}/health`, { signal: AbortSignal.timeout(HEALTH_TIMEOUT_MS) }).catch(
@@ -38,15 +44,39 @@ export function announceLocalService(connection: Connection): () => Promise<void
   };
 }
 
-/** `RUNFEED_URL` and `RUNFEED_KEY`, else the service that `runfeed serve` last started here. */
+/** The service that `runfeed setup` was pointed at. A damaged file is an error, or events would go to another service. */
+export function readSavedConnection(): Connection | undefined {
+  const file = homePath(SAVED_FILE);
+  const saved = readStamped<Connection>(file);
+  if (saved?.url && saved.key) return saved;
+  if (existsSync(file)) throw new Error(`${file} is damaged. Delete it, and run \`runfeed setup\` again.`);
+  return undefined;
+}
+
+export const saveConnection = ({ url, key }: Connection): void => writeStamped(homePath(SAVED_FILE), { url, key });
+
+export const forgetConnection = (): void => rmSync(homePath(SAVED_FILE), { force: true });
+
+export const namedUrl = (): string | undefined => process.env.RUNFEED_URL?.trim().replace(/\/+$/, "") || undefined;
+
+/** `RUNFEED_URL` and `RUNFEED_KEY`, else what `runfeed setup` saved, else the local service. */
 export function findConnection(): Connection {
-  const url = process.env.RUNFEED_URL?.trim().replace(/\/+$/, "");
+  const url = namedUrl();
   const key = process.env.RUNFEED_KEY?.trim();
   if (url && key) return { url, key };
 
+  // A stored key is never sent to another address.
+  const stored = [readSavedConnection(), readLocalConnection()].find((each) => each && (!url || each.url === url));
+  if (stored) return { url: stored.url, key: key || stored.key };
+  if (url) throw new Error("RUNFEED_URL is set but RUNFEED_KEY is not. Set both.");
+  throw new Error("No service found. Start one with `runfeed serve`, or set RUNFEED_URL and RUNFEED_KEY.");
+}
+
+/**
+ * Whether it is the service that `serve` runs under this home. The address alone does not show that: once `serve` has
+ * stopped, its port can be a tunnel to another service.
+ */
+export function isOwnService({ url, key }: Connection): boolean {
   const local = readLocalConnection();
-  // The local key is never sent to another address.
-  if (url && url !== local?.url) throw new Error("RUNFEED_URL is set but RUNFEED_KEY is not. Set both.");
-  if (!local) throw new Error("No service found. Start one with `runfeed serve`, or set RUNFEED_URL and RUNFEED_KEY.");
-  return { url: local.url, key: key || local.key };
+  return key === local?.key || (url === local?.url && local.pid !== undefined && isPidInUse(local.pid));
 }
