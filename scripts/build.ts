@@ -30,8 +30,9 @@ async function buildEntryPoints(): Promise<void> {
     external: Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
     // dynalite imports its own storage, which the embedded DynamoDB replaces.
     alias: { level: "./scripts/build-empty.ts", "memory-level": "./scripts/build-empty.ts" },
-    // Bundled CommonJS requires only Node's own modules. This needs no import.meta, so users can bundle the client.
-    banner: { js: "const require = process.getBuiltinModule;" },
+    // Bundled CommonJS requires only Node's own modules, so any base will do. import.meta would stop users from
+    // bundling the client as CommonJS.
+    banner: { js: 'const require = process.getBuiltinModule("module").createRequire(process.execPath);' },
     // write-file-atomic only hashes this into the names of its temporary files.
     define: { __filename: JSON.stringify("runfeed") },
     metafile: true,
