@@ -1,10 +1,6 @@
 import * as z from "zod";
 import { MAX_BRANCH_CHARS, PULL_REQUEST_URL } from "./change-limits.ts";
 
-export * from "./change-limits.ts";
-// biome-ignore lint/suspicious/noImportCycles: it imports only types from here
-export * from "./fit-changes.ts";
-
 const count = z.int().nonnegative();
 const dropped = count.optional().describe("How many more there were");
 const sha = z.string().regex(/^[0-9a-f]{7,64}$/, "expected 7 to 64 hex digits in lower case");

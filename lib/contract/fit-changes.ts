@@ -7,7 +7,6 @@ import {
   MAX_PULL_REQUESTS,
   MAX_SUBJECT_CHARS,
 } from "./change-limits.ts";
-// biome-ignore lint/suspicious/noImportCycles: only types
 import type { Changes, ChangeTotals, Commit, StatedChanges } from "./changes.ts";
 import { firstChars, itemsWithin, jsonBytes } from "./text.ts";
 

@@ -1,13 +1,8 @@
 import fc from "fast-check";
 import { expect, it } from "vitest";
-import {
-  changes,
-  fitChanges,
-  MAX_BRIEF_CHANGES_BYTES,
-  MAX_CHANGES_BYTES,
-  mapChangesText,
-  statedChanges,
-} from "../../../lib/contract/changes.ts";
+import { MAX_BRIEF_CHANGES_BYTES, MAX_CHANGES_BYTES } from "../../../lib/contract/change-limits.ts";
+import { changes, statedChanges } from "../../../lib/contract/changes.ts";
+import { fitChanges, mapChangesText } from "../../../lib/contract/fit-changes.ts";
 import { jsonBytes } from "../../../lib/contract/text.ts";
 
 const file = (path: string, added: number | null = 2) => ({ path, status: "modified" as const, added, removed: added });
