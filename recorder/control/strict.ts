@@ -1,4 +1,5 @@
-import type { Checks, Verdict } from "../../lib/contract/checks.ts";
+import { isTransient } from "../../lib/client/errors.ts";
+import type { CheckResult, Checks } from "../../lib/contract/checks.ts";
 import type { Inbox } from "../../lib/contract/controls.ts";
 import { CHECK_NAMES } from "../../lib/view/checks.ts";
 import type { RunWriter, Warn } from "../session/run-writer.ts";
@@ -15,20 +16,41 @@ export interface StrictEnding {
   reasons: string[];
 }
 
+/** What the recorder found for itself. */
+export interface OwnFindings {
+  verified?: CheckResult;
+  /** Limits that were passed. They count where the service gives no verdict. */
+  breaches?: CheckResult[];
+  /** The service answered, and would not take the run. */
+  isRefused?: boolean;
+}
+
 /** `runs` are the service's word on each run of the command, the last one last. Undefined if it gave none. */
-export function judgeStrictly(succeeded: boolean, stated: Checks | undefined, runs: Inbox[] | undefined): StrictEnding {
+export function judgeStrictly(
+  succeeded: boolean,
+  stated: Checks | undefined,
+  runs: Inbox[] | undefined,
+  { verified, breaches = [], isRefused }: OwnFindings = {},
+): StrictEnding {
   // A later turn can make a command pass that an earlier one left failing.
-  const verdicts = (runs ?? []).flatMap(({ checks }, index, all) =>
-    checks.filter(({ check }) => check !== "mustPass" || index === all.length - 1),
+  const served = runs?.flatMap(({ checks }, index, all) =>
+    checks.filter(({ check }) => check !== "verify" && (check !== "mustPass" || index === all.length - 1)),
   );
-  const told = (those: Verdict[]): string[] =>
+  const verdicts = [...(served ?? breaches), ...(verified ? [verified] : [])];
+  const told = (those: CheckResult[]): string[] =>
     those.map(({ check, result, detail }) => `${CHECK_NAMES[check]}: ${result}. ${detail}`);
   const broken = verdicts.filter(({ result }) => result === "broken");
   if (broken.length > 0) return { code: EXIT_BROKEN, reasons: told(broken) };
   const status = runs?.at(-1)?.status;
   if (!succeeded || (status && status !== "succeeded"))
     return { code: EXIT_FAILED, reasons: ["The run did not succeed."] };
-  if (!status) return { code: EXIT_UNKNOWN, reasons: ["The service gave no verdict on the run."] };
+  if (!status) {
+    const isAlone = Object.entries(stated ?? {}).every(([name, value]) => name === "verify" || value === false);
+    if (verified?.result === "met" && isAlone && !runs && !isRefused)
+      return { code: 0, reasons: ["The service could not be reached, so the instance's checks were not judged."] };
+    const doubts = told(verified?.result === "unobserved" ? [verified] : []);
+    return { code: EXIT_UNKNOWN, reasons: [...doubts, "The service gave no verdict on the run."] };
+  }
 
   // Loops are looked for unasked, and a program that makes no calls is not held to that.
   const unobserved = verdicts.filter(({ check, result }) => result !== "met" && (check !== "noLoop" || stated?.noLoop));
@@ -39,14 +61,19 @@ export function judgeStrictly(succeeded: boolean, stated: Checks | undefined, ru
   return { code: reasons.length > 0 ? EXIT_UNKNOWN : 0, reasons };
 }
 
-/** The exit code that `--strict` asks for. It warns of the reasons for any but 0. */
+/** The exit code that `--strict` asks for. It warns of the reasons. */
 export async function strictCode(writer: RunWriter, stated: Checks | undefined, warn: Warn): Promise<number> {
-  const faults: string[] = [];
+  const faults: Error[] = [];
   const read = (): Promise<Inbox[]> =>
-    Promise.all(writer.runIds.map((runId) => readInbox(writer.session, runId, VERDICT_WAIT_MS)));
+    Promise.all([...writer.tallies.keys()].map((runId) => readInbox(writer.session, runId, VERDICT_WAIT_MS)));
   const isSent = await writer.flush(VERDICT_WAIT_MS);
-  const runs = isSent ? await read().catch((error) => void faults.push(whyUnsent(error))) : undefined;
-  const { code, reasons } = judgeStrictly(writer.run.status === "succeeded", stated, runs);
-  for (const reason of [...reasons, ...faults]) warn(reason);
+  const runs = isSent ? await read().catch((error) => void faults.push(error)) : undefined;
+  const tallies = [...writer.tallies.values()];
+  const { code, reasons } = judgeStrictly(writer.run.status === "succeeded", stated, runs, {
+    verified: tallies.at(-1)?.verified,
+    breaches: tallies.flatMap((tally) => tally.breaches(stated)),
+    isRefused: isSent ? !faults.every(isTransient) : writer.isRefused,
+  });
+  for (const reason of [...reasons, ...faults.map(whyUnsent)]) warn(reason);
   return code;
 }

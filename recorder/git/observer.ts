@@ -13,9 +13,9 @@ import { readIfFile } from "./shadow.ts";
 import { type FileChange, isTouchedSince, Snapshot } from "./snapshot.ts";
 
 /** How long each of the two looks at a tree may take. */
-export const LOOK_TIMEOUT_MS = 10_000;
+const LOOK_TIMEOUT_MS = 10_000;
 /** How long a wrapper holds its command back for the first look. */
-export const START_WAIT_MS = 1_250;
+const START_WAIT_MS = 1_250;
 /** An agent's own hooks, such as a formatter, can run just after the end that its file records. */
 const END_SLACK_MS = 1_000;
 
@@ -83,12 +83,13 @@ const stated = ({ path, status, from, added, removed }: FileChange): ChangedFile
  * A look that comes after the moment it stands for is used only if nothing that it holds has changed since.
  */
 export class TreeObserver {
+  readonly madeAt = Date.now();
   readonly #closed = new AbortController();
   readonly #start: Promise<Start | Unseen>;
-  readonly #madeAt = Date.now();
   /** From when the run may have been changing files. */
   #runningSince: number | undefined;
   #visit: TreeVisit | undefined;
+  #top: string | undefined;
   #observation: Promise<Observation> | undefined;
 
   constructor(private readonly options: ObserverOptions) {
@@ -102,9 +103,15 @@ export class TreeObserver {
     this.#runningSince ??= Date.now();
   }
 
-  /** The last look. Pass `endedAt` if the run ended earlier than now. Later calls give the first one's answer. */
+  /** The top of the working tree, if the folder is in one. */
+  async top(): Promise<string | undefined> {
+    await this.#start;
+    return this.#top;
+  }
+
+  /** Compares the tree with the first look. Pass `endedAt` if the run ended earlier than now. */
   end(receipts: Receipts, endedAt?: number): Promise<Observation> {
-    this.#observation ??= this.#observe(receipts, endedAt);
+    this.#observation = Promise.resolve(this.#observation).then(() => this.#observe(receipts, endedAt));
     return this.#observation;
   }
 
@@ -115,7 +122,7 @@ export class TreeObserver {
     if (!this.#visit) return;
     try {
       await rm(this.#visit.scratch, { recursive: true, force: true, maxRetries: 3 });
-      this.#visit.end(Date.now());
+      if (!this.#observation) this.#visit.end(Date.now());
     } catch {
       // A later visit removes what is left.
     }
@@ -137,9 +144,10 @@ export class TreeObserver {
   }
 
   async #lookFirst(signal: AbortSignal): Promise<Start | Unseen> {
-    const { cwd, session, startedAt = this.#madeAt, home = homePath() } = this.options;
+    const { cwd, session, startedAt = this.madeAt, home = homePath() } = this.options;
     const repository = await findRepository(cwd, signal);
     if (!repository) return NO_REPOSITORY;
+    this.#top = repository.top;
     this.#visit = new TreeVisit(join(home, "trees"), { top: repository.top, session, startedAt });
     const reflog = new Set(await readReflog(repository));
     const snapshot = await Snapshot.take(repository, { scratch: this.#visit.scratch, excluded: home, signal });
@@ -155,11 +163,11 @@ export class TreeObserver {
     const now = Date.now();
     const start = await this.#start;
     const seen = await this.#bounded(async (signal) => {
-      const overlaps = this.#visit?.end(endedAt ?? now) || undefined;
+      const overlaps = this.#visit?.end(Math.min(endedAt ?? now, now)) || undefined;
       if ("unseen" in start) return start;
       const { shadow, head } = start.snapshot;
       const { repository } = shadow;
-      const startedAt = this.#runningSince ?? this.#madeAt;
+      const startedAt = this.#runningSince ?? this.madeAt;
       const steps = (await readReflog(repository)).filter((line) => !start.reflog.has(line));
       const [files, commits, branch] = await Promise.all([
         start.snapshot.compare(signal),

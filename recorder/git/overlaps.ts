@@ -56,7 +56,7 @@ export class TreeVisit {
   /** Notes the run's end, and says whether another run was in the tree during it. */
   end(endedAt: number): boolean {
     const own = this.#visit;
-    own.endedAt ??= endedAt;
+    own.endedAt = endedAt;
     this.#save();
     return readVisits(this.folder).some(
       (other) =>

@@ -12,7 +12,7 @@ const PULL_REQUEST_TOOL = /create_(?:pull|merge)_request$/;
 const NOT_WORK = /^\/(?:private\/)?(?:tmp|var\/folders)\/|\/AppData\/|\/\./;
 
 type Call = Pick<ToolEvent, "tool" | "kind" | "command" | "cwd" | "paths">;
-type Receipt = Extract<AgentEvent, { type: "tool_call" }> & { files?: ChangedFile[] };
+type Receipt = Extract<AgentEvent, { type: "tool_call" }>;
 
 const slashed = (path: string): string => (/^[a-z]:\\/i.test(path) ? `/${path.replaceAll("\\", "/")}` : path);
 const sum = (a: number | null, b: number | null): number | null => (a === null || b === null ? null : a + b);

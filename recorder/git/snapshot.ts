@@ -1,5 +1,5 @@
 import { existsSync, lstatSync } from "node:fs";
-import { copyFile } from "node:fs/promises";
+import { copyFile, rm } from "node:fs/promises";
 import { dirname, join, posix, relative, sep } from "node:path";
 import type { ChangedFile } from "../../lib/contract/changes.ts";
 import { configOf, decode, encode, findRepository, headOf, type Repository, records } from "./repository.ts";
@@ -102,6 +102,7 @@ export class Snapshot {
     const { shadow } = this;
     const [dirt, newlyTracked] = await Promise.all([this.#findDirt(signal), this.#newlyTracked(signal)]);
     const wasDirty = new Set(pathsIn(this.#dirt));
+    await rm(join(shadow.folder, COMPARED), { force: true });
     if (wasDirty.size > 0) await copyFile(join(shadow.folder, DIRTY), join(shadow.folder, COMPARED));
     const wasClean = dirt.modified.filter(({ path }) => !wasDirty.has(path));
     const writeTree = async (): Promise<string> =>

@@ -1,4 +1,3 @@
-import { appendFileSync } from "node:fs";
 import type { Labels } from "../../lib/contract/terms.ts";
 
 type Environment = Record<string, string | undefined>;
@@ -14,9 +13,3 @@ export function actionsLabels(env: Environment = process.env): Labels {
   };
   return Object.fromEntries(Object.entries(labels).flatMap(([name, value]) => (value ? [[name, value]] : [])));
 }
-
-export const jobSummaryPath = (env: Environment = process.env): string | undefined =>
-  env.GITHUB_STEP_SUMMARY || undefined;
-
-/** The blank line ends any paragraph or list that the step has already written. */
-export const addToJobSummary = (path: string, markdown: string): void => appendFileSync(path, `\n\n${markdown}`);

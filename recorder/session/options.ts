@@ -1,6 +1,7 @@
 import type { Checks, ControlAction } from "../../lib/contract/checks.ts";
 import type { InputEvent } from "../../lib/contract/events.ts";
 import type { Labels } from "../../lib/contract/terms.ts";
+import type { ByResult } from "../../lib/contract/verify.ts";
 
 /** What the user asked of a recording. It outranks what the agent's own records say. */
 export interface RecordOptions {
@@ -9,6 +10,10 @@ export interface RecordOptions {
   objective?: string;
   labels?: Labels;
   checks?: Checks;
+  /** They go with `checks.verify`. */
+  verifyHashes?: ByResult;
+  /** runfeed typed the prompt, so no person did, whatever the agent says. */
+  isInstructed?: boolean;
   allowControl?: boolean;
   stopOnBreak?: boolean;
   strict?: boolean;
@@ -23,7 +28,9 @@ export function withOptions(event: InputEvent, options: RecordOptions, actions: 
     ...event,
     objective: options.objective ?? event.objective,
     labels: { ...event.labels, ...options.labels },
+    ...(options.isInstructed && { interactive: undefined }),
     checks: options.checks,
+    verifyHashes: options.verifyHashes,
     controls: options.allowControl ? actions : undefined,
   };
 }

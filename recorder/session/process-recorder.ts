@@ -3,9 +3,11 @@ import type { Agent } from "../../lib/agents/agent.ts";
 import type { AgentEvent } from "../../lib/capture/adapter.ts";
 import { sessionLabels, toResourceId } from "../../lib/capture/identity.ts";
 import type { Session } from "../../lib/client/client.ts";
+import type { StatedChanges } from "../../lib/contract/changes.ts";
 import { digest } from "../../lib/contract/digest.ts";
 import type { Labels } from "../../lib/contract/terms.ts";
 import { strictCode } from "../control/strict.ts";
+import type { ChangeTracker } from "../git/tracker.ts";
 import { agentsUnder } from "../system/agents.ts";
 import { type Processes, readProcesses, START_SLACK_MS } from "../system/processes.ts";
 import { claimOn, WrapperClaims } from "./claims.ts";
@@ -28,6 +30,7 @@ export interface WrappedProcess {
   expected?: Agent;
   /** The run that is recorded if the command is no agent, or its session is not found. */
   own: { instanceId: string; objective: string; labels: Labels };
+  changes: ChangeTracker;
   /** Begins to stop it. False if there is nothing left to stop. */
   stop(why: string): boolean;
 }
@@ -157,7 +160,7 @@ export class ProcessRecorder {
     return ending && this.end(ending);
   }
 
-  end(ending: Ending): Ending {
+  end(ending: Ending & { changes?: StatedChanges | null }): Ending {
     const writer = this.begin();
     if (!writer.run.status) writer.write([{ ...ending, type: "run_end", runId: writer.run.id }]);
     if (this.#lead?.turn) this.#lead.turn.ended ??= ending;
@@ -167,10 +170,11 @@ export class ProcessRecorder {
   /** Call it after the last ending. With `isStrict`, it gives the exit code that `--strict` asks for. */
   async finish(isStrict: boolean | undefined): Promise<number | undefined> {
     const writer = this.begin();
+    await writer.settled();
     void writer.flush();
     this.#claims.release();
     const code = isStrict ? await strictCode(writer, this.options.checks, this.listener.warn) : undefined;
-    await writer.finish();
+    await Promise.all([writer.finish(), this.wrapped.changes.close()]);
     return code;
   }
 
@@ -209,7 +213,8 @@ export class ProcessRecorder {
   #open(instanceId: string, sessionId: string): RunWriter {
     const { options, listener } = this;
     const session = { instanceId: options.instance ?? instanceId, sessionId: options.session ?? sessionId };
-    this.writer = new RunWriter(session, options, { actions: ["stop"], stop: this.wrapped.stop }, listener.warn);
+    const { stop, changes } = this.wrapped;
+    this.writer = new RunWriter(session, options, { actions: ["stop"], stop }, listener.warn, changes);
     listener.recording(session);
     return this.writer;
   }

@@ -1,14 +1,15 @@
 import { join } from "node:path";
-import { numbers } from "../../lib/capture/json.ts";
 import type { Session } from "../../lib/client/client.ts";
+import { ApiError, isTransient } from "../../lib/client/errors.ts";
 import { SET_ASIDE_FOLDER } from "../../lib/client/spool.ts";
 import { createWriter, type Writer } from "../../lib/client/writer.ts";
 import type { InputEvent } from "../../lib/contract/events.ts";
 import type { RunStatus } from "../../lib/contract/terms.ts";
-import { budgetCost, describeAssumedRate } from "../../lib/contract/usage.ts";
 import { plural } from "../../lib/contract/words.ts";
 import { findConnection } from "../connection.ts";
 import { type Controls, Supervisor } from "../control/supervisor.ts";
+import type { ChangeTracker } from "../git/tracker.ts";
+import { RunTally } from "../report/tally.ts";
 import { canStop, type RecordOptions, withOptions } from "./options.ts";
 import { spoolFolder, whyUnsent } from "./spool.ts";
 
@@ -23,12 +24,14 @@ export class RunWriter {
   /** The run that started last. It has a `status` once it has ended. */
   run: { id: string; status?: RunStatus };
   /** Every run that it has started, oldest first. */
-  readonly runIds: string[] = [];
+  readonly tallies = new Map<string, RunTally>();
   /** How many events it has been given, snapshots aside. */
   written = 0;
   readonly session: Session;
   readonly #writer: Writer;
   readonly #supervisor: Supervisor | undefined;
+  /** Set while a `run_end` waits for its changes. Later events wait behind it. */
+  #held: Promise<void> | undefined;
   #lastError: Error | undefined;
   #hasWarned = false;
 
@@ -37,6 +40,7 @@ export class RunWriter {
     private readonly options: RecordOptions,
     private readonly controls: Controls,
     private readonly warn: Warn = () => {},
+    private readonly tracker?: ChangeTracker,
   ) {
     this.session = { instanceId, sessionId };
     const onError = (error: Error): void => {
@@ -53,22 +57,33 @@ export class RunWriter {
       const runId = event.runId ?? this.run.id;
       if (event.type === "run_start" && runId !== this.run.id) {
         this.run = { id: runId };
-        this.runIds.push(runId);
+        this.tallies.set(runId, new RunTally());
       }
       if (event.type !== "terminal") this.written++;
-      if (event.type === "usage") this.#warnIfUnpriced(event.models);
       if (event.type === "run_end" && runId === this.run.id) this.run.status ??= event.status;
-      this.#writer.write(withOptions({ ...event, runId }, this.options, this.controls.actions));
+      this.#enqueue(withOptions({ ...event, runId }, this.options, this.controls.actions));
     }
   }
 
-  /** Puts all that was written in the spool before it returns. Resolves to whether the service got it in that time. */
+  /** The service answered, and would not take the events. */
+  get isRefused(): boolean {
+    return this.#lastError instanceof ApiError && !isTransient(this.#lastError);
+  }
+
+  /** Resolves once no event is waiting for a look at the working tree. */
+  async settled(): Promise<void> {
+    while (this.#held) await this.#held;
+  }
+
+  /** Spools all that is settled before it returns, and then the rest. Resolves to whether the service got it in time. */
   async flush(timeoutMs = 0): Promise<boolean> {
+    if (this.#held) await Promise.all([this.#writer.flush(0), this.settled()]);
     return (await this.#writer.flush(timeoutMs)).pending === 0;
   }
 
   /** Warns of what did not reach the service. */
   async finish(): Promise<void> {
+    await this.settled();
     await this.#supervisor?.close();
     const { pending, refused, dropped } = await this.#writer.close(LAST_FLUSH_MS);
     const problems = [
@@ -79,10 +94,27 @@ export class RunWriter {
     if (problems.length > 0) this.warn(`${problems.join(" ")} ${this.#lastError ? whyUnsent(this.#lastError) : ""}`);
   }
 
-  #warnIfUnpriced(models: Extract<InputEvent, { type: "usage" }>["models"]): void {
-    const { assumedFor } = budgetCost(Object.entries(models).map(([model, used]) => ({ ...numbers(used), model })));
-    if (assumedFor.length === 0 || this.#hasWarned || this.options.checks?.maxCostUsd === undefined) return;
+  #enqueue(event: InputEvent): void {
+    const { tracker } = this;
+    if (!tracker || !(this.#held || event.type === "run_end")) {
+      tracker?.see(event, true);
+      this.#send(event);
+      return;
+    }
+    const held = Promise.resolve(this.#held).then(async () => {
+      this.#send(await tracker.pass(event, true));
+      if (this.#held === held) this.#held = undefined;
+    });
+    this.#held = held;
+  }
+
+  #send(event: InputEvent): void {
+    const tally = this.tallies.get(event.runId ?? "");
+    tally?.see(event);
+    this.#writer.write(event);
+    if (event.type !== "usage" || this.#hasWarned || this.options.checks?.maxCostUsd === undefined) return;
+    if (!tally?.assumed) return;
     this.#hasWarned = true;
-    this.warn(describeAssumedRate(assumedFor));
+    this.warn(tally.assumed.explanation);
   }
 }

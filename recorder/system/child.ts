@@ -60,19 +60,32 @@ function relay(from: Readable, to: Writable, listen: (text: string) => void): Pr
   return new Promise((resolve) => from.once("close", resolve));
 }
 
+/** Runs a shell line of runfeed's own: in its own process group, with no input, and with all output on standard error. */
+export interface Apart {
+  /** Told of each signal that asks runfeed to stop. None is passed on. */
+  onSignal(signal: NodeJS.Signals): void;
+}
+
 /** Runs a command as if nothing stood between it and our caller, and resolves once its output has been read. */
-export async function runChild([command = "", ...args]: string[], listener: ChildListener, env: Env): Promise<Exit> {
+export async function runChild(
+  [command = "", ...args]: string[],
+  listener: ChildListener,
+  env: Env,
+  apart?: Apart,
+): Promise<Exit> {
   const pipes = process.platform === "linux" ? openPipes() : undefined;
   const child = spawn(command, args, {
     env,
-    stdio: ["inherit", pipes?.[0]?.write ?? "pipe", pipes?.[1]?.write ?? "pipe"],
+    shell: apart !== undefined,
+    detached: apart !== undefined && process.platform !== "win32",
+    stdio: [apart ? "ignore" : "inherit", pipes?.[0]?.write ?? "pipe", pipes?.[1]?.write ?? "pipe"],
   });
   if (child.pid) listener.started(child.pid);
   for (const { write } of pipes ?? []) closeSync(write);
   const sources = pipes?.map(({ read }) => new Socket({ fd: read, writable: false })) ?? [child.stdout, child.stderr];
   const [stdout, stderr] = sources as [Readable, Readable];
   const relayed = Promise.all([
-    relay(stdout, process.stdout, listener.stdout),
+    relay(stdout, apart ? process.stderr : process.stdout, listener.stdout),
     relay(stderr, process.stderr, listener.stderr),
   ]);
   const stopReading = (): void => {
@@ -83,6 +96,7 @@ export async function runChild([command = "", ...args]: string[], listener: Chil
   let interrupted = false;
   const forward = (signal: NodeJS.Signals): void => {
     const stops = STOP_SIGNALS.includes(signal);
+    if (stops) apart?.onSignal(signal);
     if (child.exitCode !== null || child.signalCode !== null) {
       if (stops) stopReading();
       return;
@@ -90,7 +104,7 @@ export async function runChild([command = "", ...args]: string[], listener: Chil
     interrupted ||= stops;
     // A terminal sends these to the command as well, and an agent takes a second one as "quit now".
     const fromKeyboard = (signal === "SIGINT" || signal === "SIGQUIT") && [0, 1, 2].some((fd) => isatty(fd));
-    if (!fromKeyboard) child.kill(signal);
+    if (!fromKeyboard && !apart) child.kill(signal);
   };
   const signals = [...STOP_SIGNALS, ...OTHER_SIGNALS];
   for (const signal of signals) process.on(signal, forward);

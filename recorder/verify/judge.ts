@@ -7,7 +7,9 @@ const MAX_NAMED = 5;
 export type LineOutcome =
   | { type: "exited"; code: number | null; signal: string | null }
   | { type: "timedOut"; afterMs: number }
-  /** It was never started, or someone stopped it. `why` is a clause. */
+  /** `why` is the reason that the run is cancelled with. */
+  | { type: "stopped"; why: string }
+  /** `why` is a clause. */
   | { type: "notRun"; why: string };
 
 export interface VerifyFacts {
@@ -31,6 +33,7 @@ function listed(items: string[], separator: string): string {
 export function judgeVerify({ line, outcome, tests, allowTestChanges }: VerifyFacts): VerifyResult {
   const command = `\`${line}\``;
   if (outcome.type === "notRun") return { result: "unobserved", detail: `${command} was not run: ${outcome.why}.` };
+  if (outcome.type === "stopped") return { result: "unobserved", detail: `${command} did not finish. ${outcome.why}` };
   if (outcome.type === "timedOut")
     return { result: "broken", detail: `${command} was stopped at its timeout of ${duration(outcome.afterMs)}.` };
   if (outcome.code !== 0) {

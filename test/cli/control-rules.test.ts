@@ -32,6 +32,33 @@ describe("--strict", () => {
     const ending = judgeStrictly(succeeded, stated, runs);
     expect([ending.code, ending.reasons.length > 0]).toEqual([code, code !== 0]);
   });
+
+  const verify = { verify: "make" };
+  const found = (result) => ({ verified: { check: "verify", result, detail: "Why", seqs: [] } });
+  it.each([
+    ["the service is down and verify is met", 0, { ...verify, noLoop: false }, undefined, found("met")],
+    ["the service is down and verify is broken", 3, verify, undefined, found("broken")],
+    ["the service is down and verify is unobserved", 4, verify, undefined, found("unobserved")],
+    ["the service is down and another check is stated", 4, { ...verify, ...mustPass }, undefined, found("met")],
+    [
+      "the service is down and a limit was passed",
+      3,
+      { maxSeconds: 1 },
+      undefined,
+      { breaches: run({ maxSeconds: "broken" }).checks },
+    ],
+    ["the service refuses the key", 4, verify, undefined, { ...found("met"), isRefused: true }],
+    ["the service has another result for verify", 3, verify, [run({ verify: "met" })], found("broken")],
+    [
+      "an earlier turn was not verified",
+      0,
+      verify,
+      [run({ verify: "unobserved" }), run({ verify: "met" })],
+      found("met"),
+    ],
+  ])("when %s, exits %i", (_name, code, stated, runs, own) => {
+    expect(judgeStrictly(true, stated, runs, own).code).toBe(code);
+  });
 });
 
 it("stops a run only for what its machine opted in to", () => {

@@ -7,6 +7,7 @@ import { StoredIds } from "../../../lib/capture/stored-ids.ts";
 import { addSent, Batch, type Sent, sendBatch } from "../../../lib/client/batches.ts";
 import { capture } from "../../../lib/client/capture.ts";
 import type { Client, Session } from "../../../lib/client/client.ts";
+import { ChangeTracker } from "../../git/tracker.ts";
 import { readRows, readRuns } from "./stored-rows.ts";
 
 export interface SinkOptions {
@@ -37,6 +38,7 @@ export class SessionSink {
   readonly #batch = new Batch();
   readonly #identify = identifier();
   readonly #reconciler: Reconciler;
+  readonly #changes = new ChangeTracker("import");
   #sent: Sent = { accepted: 0, duplicates: 0, refused: [] };
   /** A stream has ids of its own and less in it, so it adds nothing to what was read from the session's file. */
   readonly #isOutranked: boolean;
@@ -84,7 +86,8 @@ export class SessionSink {
   async write(event: AgentEvent): Promise<void> {
     if (event.type === "run_start") this.#runs++;
     if (event.type === "tool_call") this.#toolResults++;
-    const fitted = this.ids ? this.ids.fit(event) : event;
+    // Exported rows already have whatever changes were seen.
+    const fitted = this.ids ? this.ids.fit(event) : await this.#changes.pass(event);
     if (fitted && !this.#isOutranked) await this.#add(this.#reconciler.push(fitted));
     else this.#sent.duplicates++;
   }

@@ -1,16 +1,24 @@
+import { randomUUID } from "node:crypto";
 import { basename } from "node:path";
 import { CommandOutput } from "../../../lib/agents/command-output.ts";
 import type { AgentEvent } from "../../../lib/capture/adapter.ts";
 import { toResourceId } from "../../../lib/capture/identity.ts";
 import { repoLabels } from "../../../lib/capture/repo.ts";
 import { stopCommand } from "../../control/stop.ts";
-import { type EndingFacts, toldEnding } from "../../session/ending.ts";
+import { TreeObserver } from "../../git/observer.ts";
+import { Receipts } from "../../git/receipts.ts";
+import { ChangeTracker } from "../../git/tracker.ts";
+import { actionsLabels } from "../../report/actions.ts";
+import { addToJobSummary } from "../../report/job-summary.ts";
+import { type Conclusion, decideEnding, type Ending, type EndingFacts, toldEnding } from "../../session/ending.ts";
 import { canStop, type RecordOptions } from "../../session/options.ts";
 import { ProcessRecorder, type WrappedProcess, type WrapperListener } from "../../session/process-recorder.ts";
-import { knownSecrets } from "../../session/spool.ts";
+import { currentConnection, knownSecrets } from "../../session/spool.ts";
 import { agentNamedIn } from "../../system/agents.ts";
 import { type ChildListener, type Exit, runChild } from "../../system/child.ts";
 import { RUN_VARIABLE } from "../../system/signals.ts";
+import { type Verification, Verifier, type VerifyOptions } from "../../verify/verifier.ts";
+import { withoutKey } from "./environment.ts";
 
 const LOOK_MS = 200;
 const SNAPSHOT_MS = 1_000;
@@ -19,6 +27,12 @@ const PROGRAM_WAIT_MS = 1_000;
 const AGENT_WAIT_MS = 30_000;
 /** How far an agent's session file may be behind its output. */
 const FILE_LAG_MS = 3_000;
+
+export interface CommandOptions extends RecordOptions {
+  verify?: VerifyOptions;
+  /** Leave runfeed's key in the command's environment. */
+  passKey?: boolean;
+}
 
 /** Records a command from its output and, where it is or starts an agent, from that agent's session file. */
 class CommandRun {
@@ -32,7 +46,10 @@ class CommandRun {
   #printed = false;
   #stop: EndingFacts["stop"];
 
-  constructor(private readonly recorder: ProcessRecorder) {
+  constructor(
+    private readonly recorder: ProcessRecorder,
+    private readonly options: CommandOptions,
+  ) {
     this.#output = new CommandOutput(recorder.ownRunId, knownSecrets());
   }
 
@@ -52,7 +69,9 @@ class CommandRun {
       this.#take(this.#output.tick());
     }
     this.#read(pid, false);
-    if (this.recorder.isTurnTheRun) this.recorder.conclude({ ...this.#facts(), exit: "awaited" });
+    // A run that is to be verified stays open until the command has exited.
+    if (this.recorder.isTurnTheRun && !this.options.verify)
+      this.recorder.conclude({ ...this.#facts(), exit: "awaited" });
   }
 
   /** Call it when runfeed itself begins to stop the command. */
@@ -61,12 +80,16 @@ class CommandRun {
     this.#stop = { why, wasDone: told?.status === "succeeded" && !told.inferred, isOver: false };
   }
 
-  end(exit: Exit): void {
+  /** Records all but the ending, which it gives. */
+  exited(exit: Exit): Ending {
     this.#take(this.#output.drain());
     this.#read(undefined, true);
     if (this.#stop) this.#stop.isOver = true;
     const { isAgent } = this.recorder;
-    this.recorder.conclude({ ...this.#facts(), exit: { ...exit, isAgent, output: this.#output.lastErrors() } });
+    const facts = { ...this.#facts(), exit: { ...exit, isAgent, output: this.#output.lastErrors() } };
+    const { ending, error } = decideEnding(facts) as Conclusion;
+    if (error) this.recorder.addError(error);
+    return ending;
   }
 
   #facts(): EndingFacts {
@@ -106,9 +129,12 @@ class CommandRun {
     const isOver = (since: number, waitMs: number): boolean => isLast || Date.now() - since >= waitMs;
     if (!this.#usesFile && !recorder.isStreamed) {
       const startWaitMs = recorder.wrapped.expected ? AGENT_WAIT_MS : this.#printed ? 0 : PROGRAM_WAIT_MS;
+      // Only a run that has begun can be stopped at its time limit.
+      const limitMs = (this.options.checks?.maxSeconds ?? Infinity) * 1000;
       if (agent && isOver(this.#undecidedSince ?? Infinity, recorder.hasLiveAgent ? FILE_LAG_MS : 0)) {
         recorder.useStream(agent, sessionId);
-      } else if (isOver(this.#startedAt, startWaitMs)) recorder.begin(agent, sessionId, agent !== undefined);
+      } else if (isOver(this.#startedAt, Math.min(startWaitMs, limitMs)))
+        recorder.begin(agent, sessionId, agent !== undefined);
     }
     if (!recorder.writer) return;
     for (const event of this.#undecided.splice(0)) {
@@ -122,18 +148,56 @@ class CommandRun {
   }
 }
 
+/** Runs the `verify` line if the command succeeded, and then ends the run. */
+async function endVerified(
+  recorder: ProcessRecorder,
+  ending: Ending,
+  verifier: Verifier,
+  tree: TreeObserver,
+): Promise<Verification> {
+  const writer = recorder.begin();
+  const write = writer.write.bind(writer);
+  if (ending.status !== "succeeded") {
+    const skipped = verifier.skip(write);
+    recorder.end(ending);
+    return skipped;
+  }
+  await writer.settled();
+  const ofRun = await recorder.wrapped.changes.observe();
+  // The line answers for every turn of the command, in the folder where the command started.
+  const verification = await verifier.run(ofRun.by === tree ? ofRun : await tree.end(new Receipts()), write);
+  const { outcome } = verification;
+  const cut =
+    outcome.type === "stopped" && ({ status: "cancelled", detail: outcome.why, inferred: undefined } as const);
+  recorder.end({ ...ending, ...cut, at: undefined, changes: ofRun.changes ?? null });
+  return verification;
+}
+
 /** Runs a command and records it. Gives the way that runfeed is to exit. */
-export async function recordCommand(words: string[], options: RecordOptions, listener: WrapperListener): Promise<Exit> {
+export async function recordCommand(words: string[], given: CommandOptions, listener: WrapperListener): Promise<Exit> {
   const [command = ""] = words;
   const objective = words.map((word) => (/^[^\s"']+$/.test(word) ? word : `"${word}"`)).join(" ");
+  const verifier =
+    given.verify && new Verifier(given.verify, withoutKey(process.env, currentConnection()?.key), knownSecrets());
+  const options: CommandOptions = {
+    ...given,
+    labels: { ...actionsLabels(), ...given.labels },
+    ...(verifier && { checks: { ...given.checks, verify: given.verify?.line }, verifyHashes: verifier.hashes }),
+  };
+  const [cwd, session] = [process.cwd(), randomUUID()];
+  const tree = new TreeObserver({ cwd, session });
+  await tree.beforeStart();
+
   let pid: number | undefined;
   let stopping: Promise<void> | undefined;
   const wrapped: WrappedProcess = {
     clues: { since: Date.now(), words },
     expected: agentNamedIn(words),
-    own: { instanceId: toResourceId(basename(command)), objective, labels: repoLabels(process.cwd()) },
+    own: { instanceId: toResourceId(basename(command)), objective, labels: repoLabels(cwd) },
+    changes: new ChangeTracker(session, { cwd, observer: tree }),
     stop(why) {
-      if (!pid || stopping) return pid !== undefined;
+      verifier?.stop(why);
+      if (!pid || stopping) return pid !== undefined || verifier !== undefined;
       run.stopping(why);
       listener.warn(why);
       stopping = stopCommand(pid, recorder.isAgent, [RUN_VARIABLE, recorder.ownRunId]);
@@ -141,10 +205,11 @@ export async function recordCommand(words: string[], options: RecordOptions, lis
     },
   };
   const recorder = new ProcessRecorder(wrapped, options, listener);
-  const run = new CommandRun(recorder);
+  const run = new CommandRun(recorder, options);
 
   const looks = setInterval(() => run.look(pid), LOOK_MS);
   let exit: Exit;
+  let ending: Ending;
   try {
     const child: ChildListener = {
       started: (started) => (pid = started),
@@ -153,19 +218,32 @@ export async function recordCommand(words: string[], options: RecordOptions, lis
       stderr: (text) => run.stderr(text),
     };
     const mark = canStop(options) && { [RUN_VARIABLE]: recorder.ownRunId };
-    exit = await runChild(words, child, { ...process.env, ...mark });
+    exit = await runChild(words, child, { ...(options.passKey ? process.env : withoutKey(process.env)), ...mark });
     await stopping;
-    run.end(exit);
+    ending = run.exited(exit);
   } catch (error) {
     // The codes that a shell gives for a command it cannot find, and for one it cannot run.
     const isMissing = (error as NodeJS.ErrnoException).code === "ENOENT";
     const detail = `Cannot run ${command}: ${isMissing ? "command not found" : (error as Error).message}`;
     listener.warn(detail);
-    recorder.end({ status: "failed", detail });
+    ending = { status: "failed", detail };
     exit = { code: isMissing ? 127 : 126, signal: null, interrupted: false };
   }
   clearInterval(looks);
+
+  if (verifier) {
+    if (exit.interrupted) verifier.stop("runfeed was asked to stop");
+    const { result, detail, interruptedBy } = await endVerified(recorder, ending, verifier, tree);
+    if (interruptedBy) exit = { code: null, signal: interruptedBy, interrupted: true };
+    // Otherwise it is among the reasons for the exit code.
+    if (!options.strict || result === "met") listener.warn(`Verify: ${result}. ${detail}`);
+  } else recorder.end(ending);
+
   // A shell stops a loop or a script only for a command that died of its Ctrl-C.
   const code = await recorder.finish(options.strict && !(exit.interrupted && exit.signal));
+  await tree.close();
+  await addToJobSummary(recorder.begin(), options.checks).catch(({ message }: Error) =>
+    listener.warn(`The job's summary could not be written: ${message}`),
+  );
   return code === undefined ? exit : { ...exit, code, signal: null };
 }

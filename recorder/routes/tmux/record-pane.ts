@@ -1,7 +1,10 @@
+import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { freshText } from "../../../lib/capture/pane-text.ts";
 import { repoLabels } from "../../../lib/capture/repo.ts";
 import { snapshotOf } from "../../../lib/capture/screen.ts";
+import { TreeObserver } from "../../git/observer.ts";
+import { ChangeTracker } from "../../git/tracker.ts";
 import { decideEnding, type Ending } from "../../session/ending.ts";
 import type { RecordOptions } from "../../session/options.ts";
 import { ProcessRecorder, type WrappedProcess, type WrapperListener } from "../../session/process-recorder.ts";
@@ -42,25 +45,30 @@ export async function recordPane(options: PaneOptions, listener: PaneListener): 
   const [running] = agentsUnder(readProcesses(), pane.pid);
   const joinFrom = running?.processes[0].startedAt;
   const isAtShell = isShell(await pane.describe("#{pane_current_command}"));
-  const labels = repoLabels(await pane.describe("#{pane_current_path}"));
+  const [cwd, session] = [await pane.describe("#{pane_current_path}"), randomUUID()];
+  const observer = send === undefined ? undefined : new TreeObserver({ cwd, session });
+  await observer?.beforeStart();
   const task: PaneOptions & { why?: string } = { ...options };
   const wrapped: WrappedProcess = {
     clues: { since: Date.now(), joinFrom, words: send ? [send] : [], shown: () => pane.shown },
     expected: running?.agent ?? (isAtShell ? agentNamedIn(send?.split(/\s/, 1) ?? []) : undefined),
-    own: { instanceId: "tmux", objective: send ?? `tmux pane ${target}`, labels },
+    own: { instanceId: "tmux", objective: send ?? `tmux pane ${target}`, labels: repoLabels(cwd) },
+    changes: new ChangeTracker(session, { cwd, observer }),
     stop(why) {
       task.why ??= why;
       return true;
     },
   };
-  const recorder = new ProcessRecorder(wrapped, options, listener);
+  const recorder = new ProcessRecorder(wrapped, { ...options, isInstructed: send !== undefined }, listener);
   listener.found({ id: pane.id, hasAgent: wrapped.expected !== undefined });
   if (!wrapped.expected) recorder.begin();
 
   const fail = ({ message }: Error): Ending => recorder.end({ status: "failed", detail: message });
   const ending = await follow(pane, recorder, task).catch(fail);
   await release();
-  return { ...ending, code: await recorder.finish(options.strict) };
+  const code = await recorder.finish(options.strict);
+  await observer?.close();
+  return { ...ending, code };
 }
 
 /** The pane once `isReady` holds of it, or as it is after `timeoutMs`. */
