@@ -1,6 +1,8 @@
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Logger } from "../../lib/platform/logger.ts";
+import { TOTALS_PREFIX } from "../../lib/store/items/day-totals.ts";
+import { INDEXING_PREFIX } from "../../lib/store/items/indexing.ts";
 import { LEVELDB, refusalOf } from "./folder-damage.ts";
 import { buildDatabase, sync } from "./store/build.ts";
 import type { StoredItem } from "./store/items.ts";
@@ -45,9 +47,11 @@ export async function repairTable(folder: string, options: ReplaceOptions): Prom
   const isLevelDb = hasLevelDb(levelDb);
   const count = await build(
     folder,
-    isLevelDb
-      ? readLevelDb(levelDb, { repair: true, onDamage() {}, onProgress: progressOf(options) })
-      : salvage(join(folder, DATABASE)),
+    withoutIndexing(
+      isLevelDb
+        ? readLevelDb(levelDb, { repair: true, onDamage() {}, onProgress: progressOf(options) })
+        : salvage(join(folder, DATABASE)),
+    ),
   );
   const aside = join(folder, beforeRepair(isLevelDb ? LEVELDB : "table"));
   if (isLevelDb) renameSync(levelDb, aside);
@@ -90,6 +94,13 @@ async function build(folder: string, items: AsyncIterable<StoredItem[]>): Promis
   renameSync(join(folder, DRAFT), join(folder, READY));
   await sync(folder, { isFolder: true });
   return count;
+}
+
+/** Leaves out the totals, and the items that say a tenant is indexed, so that its runs are rebuilt from the log. */
+async function* withoutIndexing(batches: AsyncIterable<StoredItem[]>): AsyncGenerator<StoredItem[]> {
+  const prefixes = [TOTALS_PREFIX, INDEXING_PREFIX, "named#"];
+  for await (const batch of batches)
+    yield batch.filter(({ pk }) => !prefixes.some((prefix) => pk?.S?.startsWith(prefix)));
 }
 
 function progressOf({ onProgress }: ReplaceOptions): (percent: number) => void {

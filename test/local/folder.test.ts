@@ -113,6 +113,27 @@ describe("damage inside the file", () => {
     expect(logs).toContainEqual(expect.objectContaining({ message: "A stored item is damaged" }));
   });
 
+  it.each([
+    ["a block of totals is made good at once", "totals#*", false],
+    ["a run's record is made good by a repair", "runs#*#*", true],
+  ])("to %s", async (_, pk, repair) => {
+    const path = folderWith();
+    const first = await serveFrom(path);
+    await first.api.session("i").append(runEnd(), runEnd("failed", { runId: "second" }));
+    const shown = async (api) => ({
+      runs: (await api.ok("GET", "/v1/runs")).runs.length,
+      stats: await api.ok("GET", "/v1/stats"),
+    });
+    const whole = { runs: 2, stats: { complete: true, total: { runs: 2, failed: 1 } } };
+    await expect.poll(() => shown(first.api), { timeout: 30_000 }).toMatchObject(whole);
+    await first.close();
+
+    const [[item]] = select(path, "SELECT item FROM items WHERE pk GLOB ?", pk);
+    flipBit(databaseIn(path), (bytes) => bytes.indexOf(item.subarray(0, 32)));
+    const { api } = await serveFrom(path, { repair });
+    await expect.poll(() => shown(api), { timeout: 30_000 }).toMatchObject(whole);
+  });
+
   it("to a whole page is a 503 that names the cure, and after the repair costs only that page", async () => {
     const path = folderWith(stopped);
     const page = Math.floor(placeOf(path, 19) / PAGE) * PAGE;

@@ -1,4 +1,5 @@
 import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import { TOTALS_PREFIX } from "../../../lib/store/items/day-totals.ts";
 import { COMMIT_PREFIX } from "../../../lib/store/log/commit.ts";
 import { INDEXES, type IndexName, type ItemKey } from "../../../lib/store/table/schema.ts";
 import type { SqliteFile, SqlValue } from "./sqlite.ts";
@@ -185,11 +186,13 @@ function decrypt(bytes: Buffer, key: Buffer): StoredItem {
   return JSON.parse(json.toString());
 }
 
-/** What is read in place of a damaged item. Most read as absent, but for two kinds that would do harm. */
+/** What is read in place of a damaged item. Most read as absent, but for three kinds that would do harm. */
 export function standInFor({ pk, sk }: ItemKey, last?: number | string | null): StoredItem | undefined {
   const key = { pk: { S: pk }, sk: { S: sk } };
   // If it were absent, the tenant would go back to storing bodies.
   if (sk === "settings") return { ...key, storeBodies: { BOOL: false } };
+  // If it were absent, totals would silently lack its runs. A block that cannot be unpacked is recomputed.
+  if (pk.startsWith(TOTALS_PREFIX)) return { ...key, body: { B: "" }, revision: { S: "damaged" } };
   // If it were absent, its seqs would be given out again, and no reader would hear of the loss.
   return sk.startsWith(COMMIT_PREFIX)
     ? { ...key, body: { B: "" }, ...(last ? { last: { N: String(last) } } : {}) }
