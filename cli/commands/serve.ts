@@ -43,9 +43,6 @@ const complain: Logger["warn"] = (message, { error, ...fields } = {}) => {
 };
 
 async function serve(options: ServeOptions): Promise<void> {
-  // `npm start` passes a Ctrl+C on as well, so a second signal must not cut the shutdown short.
-  const stopping = new AbortController();
-  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stopping.abort());
   // The notice is about future SDK releases, and this one is pinned.
   process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = "true";
   // With memory to spare, V8 lets garbage pile up to four times the live heap. This is a background service.
@@ -54,6 +51,11 @@ async function serve(options: ServeOptions): Promise<void> {
   const dataPath = resolve(options.data ?? homePath("data"));
   const logger = { info() {}, warn: complain, error: complain };
   const stack = await startLocalStack({ ...options, dataPath, env: process.env, logger, onProgress: console.log });
+
+  // Until now a signal ends the process at once, so that a long migration can be interrupted.
+  // `npm start` passes a Ctrl+C on as well, so a second signal must not cut the shutdown short.
+  const stopping = new AbortController();
+  for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => stopping.abort());
 
   const connection = { url: stack.url, key: stack.rootKey };
   let withdraw: (() => Promise<void>) | undefined;

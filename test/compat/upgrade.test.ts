@@ -1,6 +1,7 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { folderWith } from "../local/support.ts";
 import { apiAt } from "../support/api.ts";
 import { runCli, startServe } from "../support/cli.ts";
 import { note, pane, range, result, runEnd, runStart, seqsOf, start, typesOf } from "../support/events.ts";
@@ -201,4 +202,11 @@ describe("against the new service", () => {
     const { data } = release.client.verifyWebhook(held.subscription.secret, body, headers);
     expect(data).toMatchObject({ runId: "w", status: "succeeded" });
   });
+});
+
+it(`does not migrate a folder that release ${release.version} is still serving`, async () => {
+  const other = folderWith();
+  const old = await startServe({ home: other, bin: release.bin });
+  const refused = await runCli(["serve", "--port", "0"], { home: other }).finally(old.stop);
+  expect(refused).toMatchObject({ code: 1, stderr: expect.stringContaining("is locked by another runfeed serve") });
 });

@@ -53,8 +53,7 @@ async function endedRuns(api, cursor = "") {
 it(`loses nothing to ${KILLS} kills under load`, { timeout: 3_600_000 }, async () => {
   const int = seededInts(20_261_225);
   const home = tempFolder();
-  // A killed process leaves its socket folder behind, so that goes in the test's own.
-  const options = { home: home.path, env: { TMPDIR: home.path } };
+  const options = { home: home.path };
   const subscribers = [];
   const receiver = await startReceiver((request, response) => {
     subscribers[Number(request.url.slice(1))].accept(request);
