@@ -33,7 +33,7 @@ export const resultOf = ({ id }: Request, runId: string, result: Result): InputE
 
 /** Why the run is to be stopped, if it is. What this machine did not opt in to stops nothing, whatever the service says. */
 export function stopIn(
-  { controls, checks }: Inbox,
+  { controls, checks }: Pick<Inbox, "controls" | "checks">,
   options: RecordOptions,
 ): { why: string; request?: Request } | undefined {
   const request = options.allowControl ? controls.find(({ action }) => action === "stop") : undefined;

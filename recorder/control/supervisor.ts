@@ -4,6 +4,7 @@ import { ApiError } from "../../lib/client/errors.ts";
 import type { ControlAction } from "../../lib/contract/checks.ts";
 import type { Inbox } from "../../lib/contract/controls.ts";
 import type { InputEvent } from "../../lib/contract/events.ts";
+import type { RunTally } from "../report/tally.ts";
 import type { RecordOptions } from "../session/options.ts";
 import { type Request, type Result, RUN_ENDED, readInbox, resultOf, stopIn, TAKEN } from "./inbox.ts";
 
@@ -28,6 +29,7 @@ export interface Controls {
 interface Supervised {
   session: Session;
   run: { id: string; status?: string };
+  tallies: ReadonlyMap<string, RunTally>;
   written: number;
   write(events: InputEvent[]): void;
   flush(timeoutMs: number): Promise<boolean>;
@@ -38,6 +40,7 @@ export class Supervisor {
   readonly #closed = new AbortController();
   readonly #handled = new Set<string>();
   readonly #polling: Promise<void>;
+  readonly #limits: NodeJS.Timeout;
   /** The run that has yet to be polled after its end, for requests that came too late. */
   #watched: string | undefined;
   #stopped: string | undefined;
@@ -48,14 +51,25 @@ export class Supervisor {
     private readonly controls: Controls,
   ) {
     this.#polling = this.#keepPolling();
+    this.#limits = setInterval(() => this.#enforceLimits(), STEP_MS);
   }
 
   /** Call it after the last `run_end`, and before the writer finishes. */
   async close(): Promise<void> {
     this.#closed.abort();
+    clearInterval(this.#limits);
     if (!this.options.allowControl) return;
     const [isSent] = await Promise.all([this.writer.flush(SHORT_WAIT_MS), this.#polling]);
     if (isSent) await this.#poll(this.writer.run.id, SHORT_WAIT_MS);
+  }
+
+  /** Cost and time are known here, so their limits hold while the service is down. */
+  #enforceLimits(): void {
+    const { id, status } = this.writer.run;
+    if (status || this.#stopped === id) return;
+    const checks = this.writer.tallies.get(id)?.breaches(this.options.checks) ?? [];
+    const stop = stopIn({ controls: [], checks }, this.options);
+    if (stop && this.controls.stop(stop.why)) this.#stopped = id;
   }
 
   async #keepPolling(): Promise<void> {

@@ -35,6 +35,8 @@ export interface TurnWindow {
   joinFrom?: number;
   /** Only what an earlier recorder had not read. */
   from?: Position;
+  /** Told of each event before `from`. */
+  onEarlier?(event: AgentEvent): void;
 }
 
 export interface Outgoing {
@@ -72,6 +74,7 @@ export class SessionRecorder {
     private readonly folding = new Folding(),
   ) {
     this.file = new SessionFollower(agent, ref, window.from, (event) => {
+      window.onEarlier?.(event);
       this.#accept(event);
       this.#queue.length = 0;
       this.continuedRunId = this.turn?.runId;

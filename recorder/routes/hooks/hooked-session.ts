@@ -1,9 +1,11 @@
 import type { HookedAgent } from "../../../lib/agents/agent.ts";
 import type { SessionSign } from "../../../lib/capture/agent-process.ts";
 import { endingIn } from "../../../lib/capture/hooks/events.ts";
+import { sessionRefKey } from "../../../lib/capture/sessions/subagents.ts";
 import type { ControlAction } from "../../../lib/contract/checks.ts";
 import { ALREADY_ANSWERED, NEEDS_KEYBOARD, type Request, type Result, TAKEN } from "../../control/inbox.ts";
 import { stopTurn } from "../../control/stop.ts";
+import { ChangeTracker } from "../../git/tracker.ts";
 import { isClaimedBy, type RecordingTarget, TurnPlacer } from "../../session/claims.ts";
 import type { EndingFacts } from "../../session/ending.ts";
 import { Questions } from "../../session/questions.ts";
@@ -27,6 +29,7 @@ export class HookedSession {
   readonly #session: SessionRecorder;
   readonly #questions: Questions;
   readonly #placer: TurnPlacer;
+  readonly #changes: ChangeTracker;
   #writer: RunWriter | undefined;
   /** The last hook that said that a turn was over. */
   #ended: HookMessage | undefined;
@@ -43,6 +46,7 @@ export class HookedSession {
     this.#session = new SessionRecorder(agent, { path }, { since, joinFrom });
     this.#questions = new Questions(({ id }) => replies.release(id));
     this.#placer = new TurnPlacer(this.#session, following.options.instance);
+    this.#changes = new ChangeTracker(sessionRefKey({ path }));
   }
 
   get isOpen(): boolean {
@@ -68,7 +72,7 @@ export class HookedSession {
     else this.#questions.dropUnshown(Date.now());
     if (!lastLook || !decides || session.hasQueued || session.openTurn) return false;
     this.#questions.clear();
-    await this.#writer?.finish();
+    await Promise.all([this.#writer?.finish(), this.#changes.close()]);
     return true;
   }
 
@@ -96,7 +100,12 @@ export class HookedSession {
     for (const { event, target } of this.#session.take((startedAt) => this.#placer.place(startedAt, table))) {
       const { instanceId, sessionId } = this.#writer?.session ?? {};
       if (instanceId !== target.instanceId || sessionId !== target.sessionId) await this.#startWriter(target);
-      this.#writer?.write([event]);
+      // A wrapper observes the tree for its own runs.
+      const isOwn =
+        event.type === "run_start" &&
+        !target.foldedInto &&
+        !isClaimedBy("wrapper", this.agent.name, this.#session.id, table);
+      this.#writer?.write([await this.#changes.pass(event, isOwn)]);
     }
   }
 

@@ -1,6 +1,7 @@
 import type { AgentEvent } from "../../../lib/capture/adapter.ts";
 import { time } from "../../../lib/capture/json.ts";
 import { sessionRefKey } from "../../../lib/capture/sessions/subagents.ts";
+import { ChangeTracker } from "../../git/tracker.ts";
 import { isClaimedBy, type RecordingTarget, TurnPlacer } from "../../session/claims.ts";
 import { ABANDONED_MS, decideEnding, type EndingFacts } from "../../session/ending.ts";
 import { SessionRecorder } from "../../session/session-recorder.ts";
@@ -36,6 +37,7 @@ export class WatchedSession {
   readonly #session: SessionRecorder;
   readonly #placer: TurnPlacer;
   readonly #outbox: Outbox;
+  readonly #changes: ChangeTracker;
   /** The turns whose events notify. The others are history. */
   readonly #live = new Set<unknown>();
   /** The bookmark's turn was live. */
@@ -56,7 +58,9 @@ export class WatchedSession {
   ) {
     const { agent, path, id, modifiedAt } = found;
     const { position, open } = watching.bookmarks.get(found) ?? {};
-    this.#session = new SessionRecorder(agent, { path, id }, { from: position });
+    this.#changes = new ChangeTracker(sessionRefKey(found));
+    const onEarlier = (event: AgentEvent): void => this.#changes.see(event);
+    this.#session = new SessionRecorder(agent, { path, id }, { from: position, onEarlier });
     this.#placer = new TurnPlacer(this.#session, watching.instance, true);
     this.#outbox = new Outbox(watching.service, sessionRefKey(found));
     this.#wasLive = open?.isLive ?? false;
@@ -96,6 +100,7 @@ export class WatchedSession {
       await this.#outbox.flush();
     } catch (error) {
       session.close();
+      await this.#changes.close();
       throw error;
     }
     this.#readAt = startedAt;
@@ -111,6 +116,7 @@ export class WatchedSession {
     listener.read(agent, sessionRefKey(this.found), session.file);
     if (this.#live.size > 0 && this.#target) listener.following(agent, this.#target);
     this.isDone = isGuessed || (!turn && (this.#live.size === 0 || Date.now() - this.#changedAt > KEEP_IDLE_MS));
+    if (this.isDone) await this.#changes.close();
   }
 
   #noteProgress({ table, second }: Tick): void {
@@ -148,7 +154,11 @@ export class WatchedSession {
   async #send({ table }: Tick): Promise<boolean> {
     const { service, instance } = this.watching;
     const options = { instance, secrets: service.secrets };
-    for (const { event, target, runId } of this.#session.take((startedAt) => this.#placer.place(startedAt, table))) {
+    for (const { event: read, target, runId } of this.#session.take((startedAt) =>
+      this.#placer.place(startedAt, table),
+    )) {
+      // The route that claimed a turn observes the tree for it.
+      const event = await this.#changes.pass(read, !target.isClaimed && this.#isNews(read));
       this.#isImported ??= await service.use((client) => importIfNeeded(this.found, target, { ...options, client }));
       if (this.#isNews(event)) this.#live.add(runId);
       this.#target = target;
