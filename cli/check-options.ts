@@ -9,8 +9,6 @@ const FLAGS = CHECKS.flatMap(({ name, flag }) =>
   flag ? [{ name, ...flag, long: flag.option.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`) }] : [],
 );
 
-export const CHECK_OPTION_NAMES: string[] = FLAGS.map(({ option }) => option);
-
 /** Commander names the flag in its message only for an error of its own class. */
 const asParser =
   <Args extends unknown[], Value>(parse: (...args: Args) => Value) =>

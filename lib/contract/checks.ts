@@ -26,5 +26,3 @@ export const controlAction = z.enum(["stop", "allow", "deny"]);
 
 export type CheckResult = z.infer<typeof checkResult>;
 export type ControlAction = z.infer<typeof controlAction>;
-
-export type { CheckResult as Verdict };
