@@ -15,10 +15,12 @@ export const copilotProcess: AgentProcess = {
   sessionVariable: "COPILOT_AGENT_SESSION_ID",
   session({ pid, startedAt, env }) {
     const root = sessionsFolder(env);
-    // A killed process leaves its lock behind, and pids are used again.
-    const isHeld = (id: string): boolean =>
-      (statIfThere(join(root, id, `inuse.${pid}.lock`))?.mtimeMs ?? 0) >= startedAt - CLOCK_SLACK_MS;
-    const held = namesIn(root).filter((name) => !name.includes(".") && isHeld(name));
-    return held.length > 0 ? { paths: held.map((id) => join(root, id, "events.jsonl")) } : undefined;
+    const [newest] = namesIn(root)
+      .filter((name) => !name.includes("."))
+      .map((id) => ({ id, lockedAt: statIfThere(join(root, id, `inuse.${pid}.lock`))?.mtimeMs ?? 0 }))
+      // A killed process leaves its lock behind, and pids are used again.
+      .filter(({ lockedAt }) => lockedAt >= startedAt - CLOCK_SLACK_MS)
+      .sort((a, b) => b.lockedAt - a.lockedAt);
+    return newest && { id: newest.id };
   },
 };

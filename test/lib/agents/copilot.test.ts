@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
+import { copilot } from "../../../lib/agents/copilot/index.ts";
 import { copilotProcess } from "../../../lib/agents/copilot/process.ts";
+import { findSession } from "../../../lib/agents/find.ts";
 import { ofType } from "../../support/agents.ts";
 import { importRecords } from "../../support/formats.ts";
 import { EVERY_SAMPLE } from "../../support/samples.ts";
@@ -66,9 +68,11 @@ describe("a Copilot CLI session", () => {
     const { path, append } = newFolder();
     const file = append("session-state/a/events.jsonl", "");
     append("session-state/a/inuse.7.lock", "");
+    append("session-state/b/events.jsonl", "");
+    expect(findSession(copilot, { COPILOT_HOME: path }, "a")).toMatchObject({ path: file });
     const sessionOf = (pid, startedAt) => copilotProcess.session({ pid, startedAt, env: { COPILOT_HOME: path } });
     expect([sessionOf(7, Date.now() - 60_000), sessionOf(8, Date.now()), sessionOf(7, Date.now() + 60_000)]).toEqual([
-      { paths: [file] },
+      { id: "a" },
       undefined,
       undefined,
     ]);
