@@ -42,14 +42,16 @@ function onOutputError(error: NodeJS.ErrnoException): void {
   if (error.code !== "EPIPE") process.exitCode = 1;
 }
 
-async function importPaths(paths: string[], options: Options): Promise<void> {
+async function importPaths(paths: string[], options: Options, command: Command): Promise<void> {
   if (paths.length === 0 && process.stdin.isTTY) throw new Error("Name a file or a folder to import, or pipe one in.");
   for (const stream of [process.stdout, process.stderr]) stream.off("error", onOutputError).on("error", onOutputError);
   const named = (paths.length > 0 ? paths : ["-"]).map(sourcesAt);
   const isOneFile = named.length === 1 && !named[0]?.isFolder;
   const inFolder = new Set(named.flatMap(({ sources, isFolder }) => (isFolder ? sources : [])));
   const client = createClient(findConnection());
-  const settings = { ...options, client, notify: options.notify ?? isOneFile, secrets: knownSecrets() };
+  // An instance from RUNFEED_INSTANCE is only this machine's default.
+  const isCopy = options.session !== undefined || command.getOptionValueSource("instance") === "cli";
+  const settings = { ...options, isCopy, client, notify: options.notify ?? isOneFile, secrets: knownSecrets() };
   const total = { files: 0, stored: 0, passedOver: 0 };
 
   const listener: ImportListener = {
