@@ -19,10 +19,14 @@ export function register(program: Command): void {
         .argParser(timeOption)
         .default(timeOption(DEFAULT_SINCE), DEFAULT_SINCE),
     )
+    .option("--allow-control", "let a key with the control scope stop a run or answer its prompt from afar")
     .action(watch);
 }
 
-async function watch(paths: string[], options: { instance?: string; since: number }): Promise<void> {
+async function watch(
+  paths: string[],
+  options: { instance?: string; since: number; allowControl?: boolean },
+): Promise<void> {
   const folders = paths.length > 0 ? paths.map(namedFolder) : agentFolders(process.env);
   // A closed terminal or pipe must not stop the recording.
   for (const stream of [process.stdout, process.stderr]) stream.on("error", () => {});

@@ -15,6 +15,10 @@ export interface AgentProcess {
   session?(running: Running): SessionSign | undefined;
   /** Matches the programs that it starts for its own use, as opposed to the commands that it runs. */
   helper?: RegExp;
+  /** Whether these are the arguments of a server that runs the sessions of many of its processes. */
+  isShared?(args: readonly string[]): boolean;
+  /** Whether these arguments make it work without its interface. Given where its files do not say who typed a prompt. */
+  isHeadless?(args: readonly string[]): boolean;
   /** The variable in which it hands its session id to the commands that it runs. */
   sessionVariable?: string;
   /** What its arguments say of its session: the id, the file, or the folder that the file will be in. */
@@ -27,6 +31,8 @@ export interface SessionSign {
   paths?: string[];
   /** `waiting` is for a person to answer a question on its screen. */
   status?: "busy" | "waiting" | "idle";
+  /** What it waits for, in its own words. */
+  waitingFor?: string;
 }
 
 const INTERPRETER = /(?:^|[\\/])(?:node(?:js)?|bun|deno|(?:ba|da|z)?sh)(?:\.exe)?$/;
@@ -41,6 +47,10 @@ export const programNamed = (name: string, ...packages: string[]): RegExp =>
   new RegExp(
     String.raw`(?:^|[\\/])${name}(?:\.(?:exe|cmd|js))?$|(?:^|node_modules[\\/])(?:${packages.join("|")})(?:@[^\\/]*$|[\\/].*\.[cm]?js$|$)`,
   );
+
+/** Whether `args` has any of `words`, which are flags or subcommands. */
+export const hasWord = (args: readonly string[], ...words: string[]): boolean =>
+  args.some((arg) => words.includes(arg.replace(/=.*/s, "")));
 
 /** The value of the first of `flags` in `args`, written either as `--flag value` or as `--flag=value`. */
 export function flagValue(args: readonly string[], ...flags: string[]): string | undefined {

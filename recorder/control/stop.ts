@@ -12,16 +12,38 @@ const OWN_PROCESS = new RegExp(` hooks (?:${OWN_COMMANDS.join("|")})(?: |$)| flu
 
 const isOwn = ({ pid }: ProcessInfo, table: Processes): boolean => OWN_PROCESS.test(table.argumentsOf(pid).join(" "));
 
+const markOf = ({ process: { sessionVariable } }: Agent, sessionId: string | undefined): Mark | undefined =>
+  sessionVariable && sessionId ? [sessionVariable, sessionId] : undefined;
+
 /** Ends a command and all that it started. An agent is left to stop its own commands first, as at Ctrl-C. */
 export async function stopCommand(pid: number, isAgent: boolean, mark?: Mark): Promise<void> {
-  const tree = readProcesses().tree(pid);
-  const [root] = tree;
+  const root = readProcesses().get(pid);
   if (!root) return signalAll([{ pid }], "SIGTERM");
   const family = new Family([root], root.startedAt, mark, isOwn);
-  signalAll(isAgent ? [root] : tree, "SIGINT");
+  signalAll(isAgent ? [root] : family.alive(), "SIGINT");
   // Each look also notes what has been started since, before its parent can exit.
   await waitFor(() => family.alive().every((info) => info.pid !== pid), ASKED_MS);
   await family.terminate();
+}
+
+/**
+ * Ends a turn that a shared server runs, and the commands that it started. The server is asked, and never signalled.
+ * Resolves to whether the server has the session and it is now idle.
+ */
+export async function stopServedTurn(agent: Agent, sessionId: string, startedAt: number): Promise<boolean> {
+  const server = agent.prompts?.server;
+  if (!server) return false;
+  const { connectToServer } = await import("../system/agent-server.ts");
+  const connection = await connectToServer(server).catch(() => undefined);
+  if (!connection) return false;
+  const { client, close } = connection;
+  const stopped = client.session(sessionId) ? await client.interrupt(sessionId).catch(() => []) : [];
+  const isIdle = stopped.length > 0 && (await waitFor(() => client.session(sessionId)?.status === "idle", ASKED_MS));
+  close();
+  // The server leaves an interrupted turn's commands running.
+  const commands = stopped.map((id) => new Family([], startedAt - START_SLACK_MS, markOf(agent, id)));
+  await Promise.all(commands.map((family) => family.terminate()));
+  return isIdle;
 }
 
 export interface TurnToStop {
@@ -39,8 +61,8 @@ export interface TurnToStop {
 /** Ends one turn and the commands that it started. The agent itself is ended only if it does not comply. */
 export async function stopTurn(turn: TurnToStop): Promise<void> {
   const { agent, processes, sessionId, startedAt, ask, patienceMs, isOver } = turn;
-  const { helper, sessionVariable } = agent.process;
-  const mark: Mark | undefined = sessionVariable && sessionId ? [sessionVariable, sessionId] : undefined;
+  const { helper } = agent.process;
+  const mark = markOf(agent, sessionId);
   const since = startedAt - START_SLACK_MS;
   // Its servers, and what earlier turns left running, are no part of this turn.
   const isSpared = (info: ProcessInfo, table: Processes): boolean =>

@@ -16,6 +16,8 @@ const AGAIN_MS = 2_000;
 export interface Question extends Asked {
   id: string;
   at: number;
+  /** What the agent calls it. */
+  key?: string;
   callId?: string;
   reportedAt?: number;
   /** When its hook was released, with the question not yet on the screen. */

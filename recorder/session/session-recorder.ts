@@ -146,6 +146,19 @@ export class SessionRecorder {
     return conclusion ? this.#end(conclusion) : false;
   }
 
+  /** Queues a route's own events, such as a wait, as part of a turn. */
+  add(events: readonly AgentEvent[], turn = this.turn): void {
+    if (turn) this.#queue.push(...events.map((event) => ({ ...event, runId: turn.runId })));
+  }
+
+  /** Adds to the newest turn's start. If that has been taken, a second start supplements it. */
+  amendStart(fields: Pick<Extract<AgentEvent, { type: "run_start" }>, "controls" | "interactive">): void {
+    const runId = this.turn?.runId;
+    const queued = this.#queue.find((event) => event.type === "run_start" && event.runId === runId);
+    if (queued) Object.assign(queued, fields);
+    else this.add([{ type: "run_start", ...fields }]);
+  }
+
   /** Whether an error that was seen elsewhere is news. If the file comes to have it too, the file's is left out. */
   noteError(): boolean {
     if (this.turn?.errorFrom) return false;

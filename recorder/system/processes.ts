@@ -29,6 +29,8 @@ interface ProcessSource {
   argumentsOf(pid: number): string[];
   folderOf(pid: number): string | undefined;
   openFilesOf(pid: number): string[];
+  /** The terminal that is its input and its output, if it is in that terminal's foreground. */
+  terminalOf(pid: number): string | undefined;
   /** Only Linux shows it. */
   environmentOf(pid: number): Record<string, string> | undefined;
 }
@@ -37,6 +39,9 @@ function memoised<T>(read: (pid: number) => T): (pid: number) => T {
   const results = new Map<number, T>();
   return (pid) => (results.has(pid) ? results.get(pid) : results.set(pid, read(pid)).get(pid)) as T;
 }
+
+const sharedTerminal = (input: string | undefined, output: string | undefined): string | undefined =>
+  input === output && /^\/dev\/(?:pts|tty)/.test(input ?? "") ? input : undefined;
 
 let bootedAt: number | undefined;
 
@@ -67,6 +72,11 @@ function procSource(): ProcessSource {
     argumentsOf: memoised((pid) => file(pid, "cmdline").split("\0").filter(Boolean)),
     folderOf: (pid) => link(pid, "cwd"),
     openFilesOf: memoised((pid) => names(pid, "fd").flatMap((fd) => link(pid, `fd/${fd}`) ?? [])),
+    terminalOf(pid) {
+      const stat = file(pid, "stat");
+      const { 2: group, 5: foreground } = stat.slice(stat.lastIndexOf(")") + 2).split(" ");
+      return group === foreground ? sharedTerminal(link(pid, "fd/0"), link(pid, "fd/1")) : undefined;
+    },
     environmentOf(pid) {
       const pairs = file(pid, "environ").match(/[^\0=]+=[^\0]*/g);
       return pairs ? Object.fromEntries(pairs.map((pair) => pair.split(/=(.*)/s))) : undefined;
@@ -100,6 +110,7 @@ function psSource(): ProcessSource {
     return stdout?.split("\n") ?? [];
   }
   const zombies = new Set<number>();
+  const inForeground = new Set<number>();
   let table: Map<number, ProcessInfo & { command: string }> | undefined;
   function read(): NonNullable<typeof table> {
     if (table) return table;
@@ -107,6 +118,7 @@ function psSource(): ProcessSource {
     const columns = ["pid", "ppid", "stat", "lstart", "args"].flatMap((name) => ["-o", `${name}=`]);
     for (const line of linesOf("ps", ["-A", "-ww", ...columns])) {
       const [, pid, parent, state, birth = "", command = ""] = PS_LINE.exec(line) ?? [];
+      if (state?.includes("+")) inForeground.add(Number(pid));
       if (state?.startsWith("Z")) zombies.add(Number(pid));
       else if (pid)
         table.set(+pid, { pid: +pid, parent: Number(parent), startedAt: Date.parse(`${birth} UTC`), birth, command });
@@ -114,6 +126,10 @@ function psSource(): ProcessSource {
     return table;
   }
   const files = memoised((pid) => linesOf("lsof", ["-n", "-P", "-p", String(pid), "-Ffn"]));
+  const fileOf = (pid: number, descriptor: string): string | undefined =>
+    files(pid)
+      .find((_, index, lines) => lines[index - 1] === `f${descriptor}`)
+      ?.slice(1);
   return {
     hasFailed: () => hasFailed,
     all: () => [...read().values()],
@@ -121,10 +137,9 @@ function psSource(): ProcessSource {
     isZombie: (pid) => zombies.has(pid),
     childrenOf: (pid) => [...read().values()].filter((each) => each.parent === pid && each.pid !== pid),
     argumentsOf: memoised((pid) => splitCommandLine(read().get(pid)?.command ?? "")),
-    folderOf: (pid) =>
-      files(pid)
-        .find((_, index, lines) => lines[index - 1] === "fcwd")
-        ?.slice(1),
+    folderOf: (pid) => fileOf(pid, "cwd"),
+    terminalOf: (pid) =>
+      read().has(pid) && inForeground.has(pid) ? sharedTerminal(fileOf(pid, "0"), fileOf(pid, "1")) : undefined,
     openFilesOf: (pid) => files(pid).flatMap((line) => (line.startsWith("n") ? line.slice(1) : [])),
     environmentOf: () => undefined,
   };

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { isSharedServer } from "./agents.ts";
 import { quietly } from "./files.ts";
 import { type Processes, type ProcessInfo, readProcesses } from "./processes.ts";
 
@@ -26,9 +27,13 @@ export function signalAll(processes: readonly Pick<ProcessInfo, "pid">[], signal
   for (const { pid } of processes) quietly(() => process.kill(pid, signal));
 }
 
-/** Some processes and all that they start. One whose parent has exited is found by its mark, on Linux. */
+/**
+ * Some processes and all that they start. One whose parent has exited is found by its mark, on Linux. A server that an
+ * agent's sessions share is left out with all below it, other than what has a mark that the server lacks.
+ */
 export class Family {
   readonly #seen = new Map<number, ProcessInfo>();
+  readonly #roots: Set<number>;
 
   constructor(
     roots: readonly ProcessInfo[],
@@ -36,6 +41,7 @@ export class Family {
     private readonly mark: Mark | undefined,
     private readonly isSpared: (info: ProcessInfo, table: Processes) => boolean = () => false,
   ) {
+    this.#roots = new Set(roots.map(({ pid }) => pid));
     for (const root of roots) this.#seen.set(root.pid, root);
     this.alive();
   }
@@ -45,10 +51,15 @@ export class Family {
     const table = readProcesses();
     const isMarked = ({ pid, startedAt }: ProcessInfo): boolean =>
       mark !== undefined && startedAt >= this.since && table.environmentOf(pid)?.[mark[0]] === mark[1];
-    const roots = [...[...this.#seen.values()].filter(table.isRunning), ...table.all().filter(isMarked)];
+    const isShared = ({ pid }: ProcessInfo): boolean => !this.#roots.has(pid) && isSharedServer(table, pid);
+    const marked = table.all().filter(isMarked);
+    // A server that has the mark hands it down to the commands of every session.
+    const roots = [...[...this.#seen.values()].filter(table.isRunning), ...(marked.some(isShared) ? [] : marked)];
     this.#seen.clear();
-    for (const root of roots) {
-      if (!this.#seen.has(root.pid)) for (const info of [root, ...table.tree(root.pid)]) this.#seen.set(info.pid, info);
+    for (const info of roots) {
+      if (this.#seen.has(info.pid) || isShared(info)) continue;
+      this.#seen.set(info.pid, info);
+      roots.push(...table.childrenOf(info.pid));
     }
     return [...this.#seen.values()].filter((info) => info.pid !== process.pid && !this.isSpared(info, table));
   }

@@ -3,7 +3,7 @@ import { chmodSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { agentNamed } from "../../lib/agents/registry.ts";
-import { findWriter } from "../../recorder/system/agents.ts";
+import { findWriters } from "../../recorder/system/agents.ts";
 import { readProcesses } from "../../recorder/system/processes.ts";
 import { useUsers } from "../support/agents.ts";
 import { range } from "../support/events.ts";
@@ -61,8 +61,8 @@ describe.skipIf(process.platform === "win32")("with no /proc, as on macOS", () =
     vi.stubEnv("PATH", PATH);
 
     const processes = readProcesses();
-    const writers = ["/my work", "/other", "/third"].map((cwd) =>
-      findWriter(agentNamed("pi"), processes, { path: "s", cwd }),
+    const writers = ["/my work", "/other", "/third"].map(
+      (cwd) => findWriters(agentNamed("pi"), processes, { path: "s", cwd })[0],
     );
     expect(writers).toMatchObject([
       { process: { pid: 7, startedAt: Date.parse("2026-12-02T10:00:00Z") } },

@@ -34,9 +34,30 @@ export function questionIn(payload: Json): string | undefined {
     return ASKS_A_PERSON.has(kind) ? (message ?? "Claude needs an answer") : undefined;
   }
   if (payload.hook_event_name !== "PermissionRequest") return undefined;
-  const input = object(payload.tool_input);
-  const questions = objects(input.questions).flatMap(({ question }) => text(question) ?? []);
-  if (questions.length > 0) return `Claude asks: ${questions.join(" ")}`;
-  const subject = text(input.command) ?? text(input.file_path) ?? text(input.url) ?? serialise(payload.tool_input);
-  return `Claude needs permission to use ${text(payload.tool_name) ?? "a tool"}${subject && `: ${subject}`}`;
+  const call = { tool: text(payload.tool_name), args: payload.tool_input };
+  return askedBy(call) ?? `Claude needs permission to use ${useOf(call)}`;
+}
+
+interface Call {
+  tool?: string | null;
+  args?: unknown;
+}
+
+function askedBy({ args }: Call): string | undefined {
+  const questions = objects(object(args).questions).flatMap(({ question }) => text(question) ?? []);
+  return questions.length > 0 ? `Claude asks: ${questions.join(" ")}` : undefined;
+}
+
+function useOf({ tool, args }: Call): string {
+  const input = object(args);
+  const subject = text(input.command) ?? text(input.file_path) ?? text(input.url) ?? serialise(args);
+  return `${tool ?? "a tool"}${subject && `: ${subject}`}`;
+}
+
+/** Its status file does not say which call a prompt is about, so of several all are named. */
+export function describeWait(calls: Call[], waitingFor = "permission prompt"): string {
+  const asked = calls.map(askedBy).find(Boolean);
+  if (asked) return asked;
+  if (waitingFor !== "permission prompt" || calls.length === 0) return `Claude is waiting: ${waitingFor}`;
+  return `Claude needs permission to use ${calls.length > 1 ? "one of:\n" : ""}${calls.map(useOf).join("\n")}`;
 }

@@ -1,6 +1,7 @@
 import type { Agent } from "../agent.ts";
 import { claudeSessions } from "./files.ts";
 import { claudeHooks } from "./hooks.ts";
+import { describeWait } from "./hooks-text.ts";
 import { claudeTelemetry } from "./otel.ts";
 import { claudeProcess } from "./process.ts";
 import { claudeScreen } from "./screen.ts";
@@ -15,4 +16,5 @@ export const claude: Agent = {
   screen: claudeScreen,
   telemetry: claudeTelemetry,
   hooks: claudeHooks,
+  prompts: { seenBy: "watch", answeredBy: "hooks", describe: describeWait },
 };

@@ -21,7 +21,8 @@ export const claudeProcess: AgentProcess = {
       // A killed process leaves its file behind, and pids are used again.
       const isStale = (amount(noted.startedAt) ?? startedAt) < startedAt - CLOCK_SLACK_MS;
       const id = text(noted.sessionId);
-      return id && !isStale ? { id, status: STATUSES.find((each) => each === noted.status) } : undefined;
+      const status = STATUSES.find((each) => each === noted.status);
+      return id && !isStale ? { id, status, waitingFor: text(noted.waitingFor) } : undefined;
     } catch {
       return undefined;
     }

@@ -1,4 +1,5 @@
 import type { Agent } from "../agent.ts";
+import { codexServer } from "./app-server.ts";
 import { codexExec } from "./exec.ts";
 import { codexSessions } from "./files.ts";
 import { codexTelemetry } from "./otel.ts";
@@ -13,4 +14,5 @@ export const codex: Agent = {
   sessions: codexSessions,
   screen: codexScreen,
   telemetry: codexTelemetry,
+  prompts: { seenBy: "watch", answeredBy: "watch", server: codexServer },
 };

@@ -5,6 +5,7 @@ const ROLLOUT = /[\\/]rollout-[^\\/]*\.jsonl$/;
 export const codexProcess: AgentProcess = {
   program: programNamed("codex", "@openai/codex"),
   helper: /[\\/]codex-code-mode-host$/,
+  isShared: (args) => args.includes("app-server") && args.some((arg) => /^daemon$|^(?:--listen=)?unix:/.test(arg)),
   sessionVariable: "CODEX_THREAD_ID",
   session({ openFiles }) {
     const paths = openFiles().filter((file) => ROLLOUT.test(file));

@@ -1,6 +1,6 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
-import { type AgentProcess, programNamed } from "../../capture/agent-process.ts";
+import { type AgentProcess, hasWord, programNamed } from "../../capture/agent-process.ts";
 import { namesIn, statIfThere } from "../../capture/sessions/json-lines.ts";
 import type { Env } from "../../capture/sessions/store.ts";
 
@@ -12,6 +12,7 @@ export const sessionsFolder = (env: Env): string =>
 
 export const copilotProcess: AgentProcess = {
   program: programNamed("copilot", "@github/copilot"),
+  isHeadless: (args) => hasWord(args, "-p", "--prompt", "--acp"),
   sessionVariable: "COPILOT_AGENT_SESSION_ID",
   session({ pid, startedAt, env }) {
     const root = sessionsFolder(env);

@@ -1,5 +1,6 @@
 import type { Agent } from "../agent.ts";
 import { geminiSessions } from "./files.ts";
+import { geminiHooks } from "./hooks.ts";
 import { geminiTelemetry } from "./otel.ts";
 import { geminiProcess } from "./process.ts";
 import { geminiStream } from "./stream.ts";
@@ -11,4 +12,6 @@ export const gemini: Agent = {
   stream: geminiStream,
   sessions: geminiSessions,
   telemetry: geminiTelemetry,
+  hooks: geminiHooks,
+  prompts: { seenBy: "hooks" },
 };

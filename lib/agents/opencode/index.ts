@@ -1,5 +1,6 @@
 import type { Agent } from "../agent.ts";
 import { opencodeSessions } from "./database.ts";
+import { opencodePlugin } from "./plugin.ts";
 import { opencodeProcess } from "./process.ts";
 import { opencodeStream } from "./stream.ts";
 
@@ -9,4 +10,6 @@ export const opencode: Agent = {
   process: opencodeProcess,
   stream: opencodeStream,
   sessions: opencodeSessions,
+  plugin: opencodePlugin,
+  prompts: { seenBy: "plugin", answeredBy: "plugin" },
 };

@@ -1,7 +1,8 @@
-import { type AgentProcess, flagValue, programNamed } from "../../capture/agent-process.ts";
+import { type AgentProcess, flagValue, hasWord, programNamed } from "../../capture/agent-process.ts";
 
 export const piProcess: AgentProcess = {
   program: programNamed("pi", "@[\\w-]+/pi-coding-agent"),
+  isHeadless: (args) => hasWord(args, "-p", "--print", "--mode"),
   sessionIn(args) {
     const named = flagValue(args, "--session");
     return { [/[\\/]|\.jsonl$/.test(named ?? "") ? "path" : "id"]: named, folder: flagValue(args, "--session-dir") };

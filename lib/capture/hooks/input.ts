@@ -8,6 +8,9 @@ export interface Asked {
   /** The call that it is about. */
   tool?: string;
   args?: unknown;
+  /** The shell command that it is about, and when it was asked by the agent's clock. */
+  command?: string;
+  at?: number;
   /** It may only repeat a question that is open, with less in it. */
   isReminder?: boolean;
 }

@@ -9,6 +9,7 @@ import { isProcessOf, signOf } from "../../system/agents.ts";
 import { startDetached } from "../../system/child.ts";
 import { identify, type Processes, type ProcessInfo, readProcesses } from "../../system/processes.ts";
 import { type HookMessage, HookReplies, Mailbox } from "./mailbox.ts";
+import { noteQuestion } from "./notes.ts";
 
 /** A shell lies between the agent and its hook, and perhaps `npx` and a shell of its own. */
 const MAX_ANCESTORS = 5;
@@ -48,6 +49,7 @@ export async function receiveHook(agent: HookedAgent, text: string, options: Rec
   const input = hooks.read(payload);
   if (!input) throw new Error(`Expected a ${agent.title} hook payload on standard input, with ${hooks.expects}.`);
   const { sessionId } = input;
+  if (hooks.onlyQuestions) return void (input.type === "question" && noteQuestion(agent.name, sessionId, input.asked));
   const message: HookMessage = { id: randomUUID(), at: Date.now(), payload, input };
   const table = readProcesses();
   const caller = findCaller(agent, input, table);

@@ -3,11 +3,10 @@ import { time } from "../../../lib/capture/json.ts";
 import { sessionRefKey } from "../../../lib/capture/sessions/subagents.ts";
 import { ChangeTracker } from "../../git/tracker.ts";
 import { isClaimedBy, type RecordingTarget, TurnPlacer } from "../../session/claims.ts";
-import { ABANDONED_MS, decideEnding, type EndingFacts } from "../../session/ending.ts";
+import { ABANDONED_MS, decideEnding } from "../../session/ending.ts";
 import { SessionRecorder } from "../../session/session-recorder.ts";
-import { findWriter } from "../../system/agents.ts";
-import type { Processes } from "../../system/processes.ts";
 import { importIfNeeded } from "../import/import-file.ts";
+import { AgentObserver, type Observing, type Tick } from "./agent-observer.ts";
 import type { Bookmarks } from "./bookmarks.ts";
 import { Outbox, type Service } from "./outbox.ts";
 import type { FoundSession } from "./scanner.ts";
@@ -18,16 +17,10 @@ const HEARTBEAT_MS = 20_000;
 /** A recorder holds its session's state, which is rebuilt by reading the file again. */
 const KEEP_IDLE_MS = 3_600_000;
 
-export interface Watching {
+export interface Watching extends Observing {
   service: Service;
   bookmarks: Bookmarks;
   instance: string | undefined;
-}
-
-/** What all sessions share during one tick. They look for their agents' processes when `second` changes. */
-export interface Tick {
-  table: Processes;
-  second: number;
 }
 
 /** Gives a session's recorder what `watch` can see of its agent, and sends what is new. */
@@ -35,6 +28,7 @@ export class WatchedSession {
   /** Nothing more is expected until the session changes. */
   isDone = false;
   readonly #session: SessionRecorder;
+  readonly #agent: AgentObserver;
   readonly #placer: TurnPlacer;
   readonly #outbox: Outbox;
   readonly #changes: ChangeTracker;
@@ -48,7 +42,6 @@ export class WatchedSession {
   #progress: string | undefined;
   /** Whether an import has stored the first reading. Undefined until the service has been asked. */
   #isImported: boolean | undefined;
-  #writer: Pick<EndingFacts, "process" | "status"> & { second?: number; wasSeen: boolean };
   #target: RecordingTarget | undefined;
   #beatAt = 0;
 
@@ -66,7 +59,7 @@ export class WatchedSession {
     this.#wasLive = open?.isLive ?? false;
     this.#isImported = position && false;
     this.#changedAt = modifiedAt;
-    this.#writer = { wasSeen: open?.hadWriter ?? false };
+    this.#agent = new AgentObserver(this.#session, watching, open?.hadWriter ?? false);
   }
 
   /** Whether it has only history to give, which can wait for the sessions that are being written. */
@@ -94,12 +87,14 @@ export class WatchedSession {
         this.#progress ??= "";
         return;
       } while (session.hasMore);
+      this.#agent.lookForQuestions(tick, this.#live.has(session.turn?.runId));
       isGuessed = this.#conclude(tick);
       await this.#send(tick);
       await this.#beatIfTakenOver();
       await this.#outbox.flush();
     } catch (error) {
       session.close();
+      this.#agent.close();
       await this.#changes.close();
       throw error;
     }
@@ -107,7 +102,7 @@ export class WatchedSession {
     this.#isImported &&= false;
 
     const turn = session.openTurn;
-    const open = turn && { isLive: this.#live.has(turn.runId), hadWriter: this.#writer.wasSeen };
+    const open = turn && { isLive: this.#live.has(turn.runId), hadWriter: this.#agent.wasSeen };
     // An ending that is held back for a wrapper has not been sent.
     if (!turn?.fileEnding && !session.hasQueued) {
       this.watching.bookmarks.set({ agent: agent.name, path, id, modifiedAt, position: session.file.position, open });
@@ -116,22 +111,20 @@ export class WatchedSession {
     listener.read(agent, sessionRefKey(this.found), session.file);
     if (this.#live.size > 0 && this.#target) listener.following(agent, this.#target);
     this.isDone = isGuessed || (!turn && (this.#live.size === 0 || Date.now() - this.#changedAt > KEEP_IDLE_MS));
-    if (this.isDone) await this.#changes.close();
+    if (!this.isDone) return;
+    this.#agent.close();
+    await this.#changes.close();
   }
 
-  #noteProgress({ table, second }: Tick): void {
-    const { agent, id, file, turn } = this.#session;
+  #noteProgress(tick: Tick): void {
+    const { file, turn } = this.#session;
     const progress = JSON.stringify([file.position, turn?.heardAt]);
     if (this.#progress && progress !== this.#progress) this.#changedAt = Date.now();
     this.#progress = progress;
 
-    const { wasSeen } = this.#writer;
-    if (!turn || turn.fileEnding || this.#writer.second === second) return;
-    const found = findWriter(agent, table, { id, path: this.found.path, cwd: file.cwd });
-    const process = found ? "running" : table.hasFailed() ? undefined : wasSeen ? "gone" : "unseen";
-    this.#writer = { second, process, status: found?.sign?.status, wasSeen: wasSeen || found !== undefined };
+    this.#agent.lookAtProcesses(tick, (turn?.startedAt ?? 0) >= this.#liveFrom);
     // Its agent is running now, so the turn's end is news however long the turn has been silent.
-    if (found?.sign) this.#live.add(turn.runId);
+    if (turn && !turn.fileEnding && this.#agent.isCertain) this.#live.add(turn.runId);
   }
 
   /** Returns whether it ended the turn by a guess. The file is then read afresh if it grows. */
@@ -141,10 +134,11 @@ export class WatchedSession {
     if (!turn || !facts) return false;
     // A copied file is new on this disk, so history is dated by its own records.
     const changedAt = this.#live.has(turn.runId) ? this.#changedAt : Math.min(turn.lastAt, this.#changedAt);
-    if (!decideEnding({ ...this.#writer, turn: { ...facts, quietMs: Date.now() - changedAt } })) return false;
+    if (!decideEnding({ ...this.#agent.facts, stop: turn.stop, turn: { ...facts, quietMs: Date.now() - changedAt } }))
+      return false;
     // A wrapper sees how the process exits, so the ending is the wrapper's to give.
     if (isClaimedBy("wrapper", session.agent.name, session.id, table)) return false;
-    const isGuess = !turn.fileEnding;
+    const isGuess = !turn.fileEnding && !turn.stop;
     if (isGuess) session.readToEnd();
     session.conclude({ lastLook: facts.ending.detail ?? "The recording stops" });
     return isGuess;
@@ -162,6 +156,7 @@ export class WatchedSession {
       this.#isImported ??= await service.use((client) => importIfNeeded(this.found, target, { ...options, client }));
       if (this.#isNews(event)) this.#live.add(runId);
       this.#target = target;
+      this.#agent.sent(event, target);
       if (!this.#isImported) await this.#outbox.add(event, target, this.#live.has(runId));
     }
     if (this.#session.hasQueued) await this.#outbox.flush();
@@ -175,7 +170,7 @@ export class WatchedSession {
   /** The service calls a run offline when its heartbeats stop, so a run that another route began needs them. */
   async #beatIfTakenOver(): Promise<void> {
     const [turn, target] = [this.#session.openTurn, this.#target];
-    const isDue = this.#writer.process === "running" && Date.now() - this.#beatAt >= HEARTBEAT_MS;
+    const isDue = this.#agent.facts.process === "running" && Date.now() - this.#beatAt >= HEARTBEAT_MS;
     if (!turn || !target?.isClaimed || !isDue) return;
     this.#beatAt = Date.now();
     await this.#outbox.add({ type: "heartbeat", runId: target.foldedInto ?? turn.runId }, target, true);

@@ -3,6 +3,7 @@ import { statIfThere } from "../../../lib/capture/sessions/json-lines.ts";
 import { sessionRefKey } from "../../../lib/capture/sessions/subagents.ts";
 import { findConnection } from "../../connection.ts";
 import { readProcesses } from "../../system/processes.ts";
+import { AgentServers } from "./agent-servers.ts";
 import { Bookmarks } from "./bookmarks.ts";
 import { Service, type WatchListener } from "./outbox.ts";
 import { announceWatching } from "./running.ts";
@@ -29,11 +30,12 @@ export class Watcher {
 
   constructor(
     private readonly folders: readonly Folder[],
-    { instance, since }: { instance?: string; since: number },
+    { instance, since, allowControl = false }: { instance?: string; since: number; allowControl?: boolean },
     private readonly listener: WatchListener,
   ) {
     const bookmarks = new Bookmarks(findConnection().key, instance);
-    this.#watching = { service: new Service(listener), bookmarks, instance };
+    const servers = new AgentServers(listener.problem);
+    this.#watching = { service: new Service(listener), bookmarks, instance, servers, allowControl };
     this.#scanner = new Scanner(folders, since, bookmarks, (path, { message }) =>
       listener.problem(path, `skipped: ${message}`),
     );

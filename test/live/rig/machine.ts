@@ -1,14 +1,20 @@
-import { execFileSync, spawn, spawnSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
 import { appendFileSync, existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { networkInterfaces } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { findSessions } from "../../../lib/agents/find.ts";
+import { SessionFollower } from "../../../lib/agents/follow.ts";
+import { AGENTS } from "../../../lib/agents/registry.ts";
 import { BIN } from "../../support/cli.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { newTenant } from "../../support/subscriber.ts";
 import { until } from "../../support/wait.ts";
-import { startModel } from "../model/server.ts";
+import { tokensOf } from "../expected.ts";
+import { differencesIn } from "../gaps.ts";
+import { type Served, startModel } from "../model/server.ts";
+import { timelines } from "../observed.ts";
 import { STARTED } from "../scripts.ts";
 import { prepareHome } from "./home.ts";
 import { killAll, processesAt } from "./processes.ts";
@@ -27,6 +33,23 @@ function folderFor(name: string) {
   const path = join(process.env.LIVE_KEEP, name);
   rmSync(path, { recursive: true, force: true });
   return { path, remove() {} };
+}
+
+/** Whether a session's file has the long command's call, and the tokens of every reply that the agent records by then. */
+function isLongCallWritten(env: Record<string, string>, served: Served[]): boolean {
+  const replies = served.filter(({ script, tokens }) => script === "long" && tokens);
+  return AGENTS.some((agent) =>
+    findSessions(agent, env).some((ref) => {
+      const events = new SessionFollower(agent, ref).end();
+      const { models = {} } = events.findLast(({ type }) => type === "usage") ?? {};
+      const written = Object.values(models).reduce((sum, { output }) => sum + output, 0);
+      const { lacksLastTokens } = differencesIn(`${agent.name}/import/kill`);
+      return (
+        events.some((event) => event.type === "tool_start" && JSON.stringify(event).includes(STARTED)) &&
+        written >= (tokensOf(lacksLastTokens ? replies.slice(0, -1) : replies)?.output ?? 0)
+      );
+    }),
+  );
 }
 
 /** A user's machine: a home, a repository, a scripted model and, unless it shares one, the service. */
@@ -73,11 +96,15 @@ export async function startMachine(name: string, onTestFinished, shared?: Servic
     return { child, output, isOver, exited };
   }
 
+  /** The tenants of the routes that follow the agent as it works. */
+  const following = [];
+
   return {
     ...{ path: folder.path, home, repo, env, model, service, keep, start },
     /** A tenant and a spool for one route, so that several can record one execution and not see each other. */
     async account(route: string) {
       const api = await newTenant(service);
+      if (route !== "import" && route !== "otel") following.push(api);
       const env = {
         RUNFEED_URL: service.url,
         RUNFEED_KEY: api.key,
@@ -87,12 +114,12 @@ export async function startMachine(name: string, onTestFinished, shared?: Servic
     },
     /** The agent and what it has started, without whatever wraps or follows it. */
     agentProcesses: () => processesAt(home).filter(({ command }) => !command.includes(BIN) && !/^tmux/.test(command)),
-    /** Waits until the script's long command is running, and the agent has had time to write that down. */
+    /** Waits until the script's long command is running, the agent has written that down, and each live route has sent it. */
     async longCommand() {
       await eventually(() => existsSync(join(repo, STARTED)), "the long command to start");
-      const isWritten = () => spawnSync("grep", ["-rqF", STARTED, home]).status === 0;
-      await eventually(isWritten, "the agent to record the call");
-      await sleep(1_500);
+      await eventually(() => isLongCallWritten(env, model.served), "the agent to record the call");
+      for (const api of following)
+        await eventually(async () => (await timelines(api)).includes(STARTED), "a route to send the call");
     },
   };
 }
