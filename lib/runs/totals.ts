@@ -1,3 +1,4 @@
+import { RUN_STATUS_FILTERS } from "../contract/runs.ts";
 import type { StatsGroup, Totals } from "../contract/stats.ts";
 import { DAY_MS, iso } from "../contract/time.ts";
 import type { ModelUsage } from "../rules/lifecycle/spend.ts";
@@ -22,9 +23,14 @@ function dateIn(timeZone: string): (time: number) => string {
   return (time) => dateOf(Math.floor((time + (steadyOffset(Math.floor(time / DAY_MS)) ?? offsetAt(time))) / DAY_MS));
 }
 
+/** Runs come a day at a time, so the last answer is nearly always the next one too. */
 function remembering<T>(compute: (day: number) => T): (day: number) => T {
   const known = new Map<number, T>();
-  return (day) => (known.has(day) ? known : known.set(day, compute(day))).get(day) as T;
+  let last: { day: number; value: T } | undefined;
+  return (day) => {
+    if (last?.day !== day) last = { day, value: (known.has(day) ? known : known.set(day, compute(day))).get(day) as T };
+    return last.value;
+  };
 }
 
 function groupKeyBy(groupBy: string, timeZone: string): (run: CountedRun) => GroupKey {
@@ -71,6 +77,15 @@ class Sum {
     if (isEstimated) this.estimated++;
   }
 
+  merge(other: Sum): this {
+    for (const count of ["runs", "toolCalls", "estimated", "unpriced", "unmeasured"] as const)
+      this[count] += other[count];
+    for (const status of RUN_STATUS_FILTERS) this.statuses[status] += other.statuses[status];
+    for (const kind of ["input", "cached", "cacheWrite", "output"] as const) this.tokens[kind] += other.tokens[kind];
+    if (other.nanos >= 0) this.nanos = Math.max(this.nanos, 0) + other.nanos;
+    return this;
+  }
+
   totals(): Totals {
     const { runs, statuses, toolCalls, estimated, unpriced, unmeasured } = this;
     const tokens = unmeasured < runs ? this.tokens : null;
@@ -86,6 +101,7 @@ const bySpend = (a: Group, b: Group): number => b[1].nanos - a[1].nanos || b[1].
 
 /** Adds up runs, in all and in groups. */
 export class Tally {
+  /** Kept only by model, where a run can be in several groups. Otherwise the groups add up to the total. */
   private readonly all = new Sum();
   private readonly byGroup = new Map<GroupKey, Sum>();
   private readonly groupKeyOf: (run: CountedRun) => GroupKey;
@@ -103,14 +119,18 @@ export class Tally {
   }
 
   add(run: CountedRun): void {
+    if (this.groupBy !== "model") {
+      this.sumFor(this.groupKeyOf(run)).add(run, run.usage);
+      return;
+    }
     this.all.add(run, run.usage);
-    if (this.groupBy !== "model") this.sumFor(this.groupKeyOf(run)).add(run, run.usage);
-    else if (!run.usage.length) this.sumFor(null).add(run, []);
-    else for (const usage of run.usage) this.sumFor(usage.model).add(run, [usage]);
+    if (!run.usage.length) this.sumFor(null).add(run, []);
+    for (const usage of run.usage) this.sumFor(usage.model).add(run, [usage]);
   }
 
   total(): Totals {
-    return this.all.totals();
+    const parts = this.groupBy === "model" ? [this.all] : [...this.byGroup.values()];
+    return parts.reduce((total, part) => total.merge(part), new Sum()).totals();
   }
 
   /** The latest days, oldest first, or the dearest of any other groups, dearest first. */

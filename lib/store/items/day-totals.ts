@@ -73,7 +73,8 @@ export class DayTotals {
   /** A shard's entries, a block at a time. They cover whole days, so some may lie outside `range`. */
   async *read(shard: Shard, { from, to }: KeyRange): AsyncGenerator<Entry[]> {
     const values = { ":pk": shard.pk, ":from": dayOf(from), ":to": `${dayOf(to)}~` };
-    for await (const block of this.table.each<Block>({ keys: KEYS_BETWEEN, values, limit: BLOCKS_A_QUERY })) {
+    const query = { keys: KEYS_BETWEEN, values, only: ["sk", "body", "numbers"], limit: BLOCKS_A_QUERY };
+    for await (const block of this.table.each<Block>(query)) {
       yield intactEntries(block) ?? [...(await this.recover(shard, block.sk)).values()];
     }
   }

@@ -29,6 +29,8 @@ export interface Query {
   keys: string;
   values: Values;
   filter?: string;
+  /** The attributes to return, if not all. That saves transferring the others, and no read units. */
+  only?: readonly string[];
   index?: IndexName;
   backward?: boolean;
   limit?: number;
@@ -121,6 +123,7 @@ export class Table {
       ConsistentRead: !query.index,
       KeyConditionExpression: query.keys,
       FilterExpression: query.filter,
+      ProjectionExpression: query.only && [...query.only, "v"].join(),
       ExpressionAttributeNames: namesIn(`${query.keys} ${query.filter}`),
       ExpressionAttributeValues: encode(query.values),
       ScanIndexForward: !query.backward,
