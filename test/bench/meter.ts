@@ -21,7 +21,10 @@ function indexWrites(before, after) {
 export function meter(client) {
   const items = new Map();
   const units = { write: 0, read: 0, calls: 0, storedBytes: 0 };
-  intercept(client, async ({ Item, Key = Item, ConsistentRead, RequestItems }, send, commandName) => {
+  intercept(client, async (input, send, commandName) => {
+    const { Item, Key = Item, ConsistentRead, RequestItems } = input;
+    // A read is charged for whole items, whichever attributes it returns.
+    delete input.ProjectionExpression;
     units.calls++;
     const id = Key && `${Key.pk.S} ${Key.sk.S}`;
     const isWrite = /Put|Update|Delete/.test(commandName);
