@@ -19,6 +19,7 @@ const SLICE = [
   ...["gemini/stream/ok", "gemini/watch/ok", "gemini/plain/fail", "gemini/import/fail"],
   ...["opencode/stream/fail", "opencode/watch/fail", "opencode/plain/subagent", "opencode/import/subagent"],
   ...["pi/sessions/side-by-side", "codex/sessions/resume", "gemini/sessions/resume-after-kill", "all/sessions/doctor"],
+  ...["claude/proof/readme,deleted,hooks", "codex/proof/python,down-fix"],
 ];
 
 function executionsOf(agent: string): Execution[] {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { describe, expect, it, onTestFinished } from "vitest";
 import { readProcesses } from "../../recorder/system/processes.ts";
 import { useUsers } from "../support/agents.ts";
-import { pretendAgents } from "../support/pretend-agents.ts";
+import { pretendAgents, priced } from "../support/pretend-agents.ts";
 import { claude } from "../support/records.ts";
 import { GIT_ENV, testRepository } from "../support/repository.ts";
 import { useStack } from "../support/stack.ts";
@@ -164,6 +164,24 @@ describe.skipIf(process.platform === "win32")("runfeed run", () => {
     expect(await run(VERIFY, FIX, DOWN)).toMatchObject({ code: 0, stderr: expect.stringContaining("were not judged") });
     expect((await run([...VERIFY, "--max-cost", "5"], FIX, DOWN)).code).toBe(4);
     expect((await run(VERIFY, FIX, { RUNFEED_KEY: "not-a-key" })).code).toBe(4);
+  });
+
+  it("stops a run at its limits while the service is down", async () => {
+    const { run, program, status, claudeWrites } = setUp();
+    const flags = ["--stop-on-break", "--strict"];
+    expect(await run([...flags, "--max-time", "1s"], "exec sleep 300", DOWN)).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining("Time limit: broken"),
+    });
+    const spends = claudeWrites(
+      claude.prompt("Go", { promptId: "p1" }),
+      priced(claude.call("c1", { command: "ls" }), "m1"),
+    );
+    const agent = program("claude", status("busy"), spends, "sleep 300");
+    expect(await run([...flags, "--max-cost", "0.00001"], [agent], DOWN)).toMatchObject({
+      code: 3,
+      stderr: expect.stringContaining("Cost limit: broken"),
+    });
   });
 
   it.each(["read", "append", "down"])("writes a job's summary and labels (%s)", async (access) => {
