@@ -15,6 +15,8 @@ export interface SinkOptions {
   format: ImportFormat;
   /** The session that the user named, if any. */
   session?: string;
+  /** The user chose where the runs go, so they count even if another session reports the same turns. */
+  isCopy?: boolean;
   notify: boolean;
   secrets: readonly string[];
 }
@@ -101,8 +103,13 @@ export class SessionSink {
 
   async #add(filed: AgentEvent[]): Promise<void> {
     for (const each of filed) {
-      if (this.#batch.add(capture(this.#identify(each), this.options.secrets))) await this.flush();
+      if (this.#batch.add(capture(this.#identify(this.#labelled(each)), this.options.secrets))) await this.flush();
     }
+  }
+
+  #labelled(event: AgentEvent): AgentEvent {
+    if (!this.options.isCopy || event.type !== "run_start" || !event.labels?.agentSession) return event;
+    return this.stored?.has(event.runId ?? "") ? event : { ...event, labels: { ...event.labels, copy: "true" } };
   }
 
   /** Starts to send what waits. A failure is thrown by the next call, or by `close`. */
