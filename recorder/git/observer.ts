@@ -8,7 +8,7 @@ import { homePath } from "../home.ts";
 import { ownCommits, readReflog, reflogPath } from "./commits.ts";
 import { TreeVisit } from "./overlaps.ts";
 import type { Receipts } from "./receipts.ts";
-import { branchOf, findRepository } from "./repository.ts";
+import { branchOf, findRepository, headOf } from "./repository.ts";
 import { readIfFile } from "./shadow.ts";
 import { type FileChange, isTouchedSince, Snapshot } from "./snapshot.ts";
 
@@ -149,12 +149,14 @@ export class TreeObserver {
     if (!repository) return NO_REPOSITORY;
     this.#top = repository.top;
     this.#visit = new TreeVisit(join(home, "trees"), { top: repository.top, session, startedAt });
+    // In this order, a commit during the look shows either as a moved HEAD or as files that differ from `head`.
+    const head = await headOf(repository, signal);
     const reflog = new Set(await readReflog(repository));
-    const snapshot = await Snapshot.take(repository, { scratch: this.#visit.scratch, excluded: home, signal });
+    const headMovedAt = (await stat(reflogPath(repository)).catch(() => undefined))?.mtimeMs ?? 0;
+    const snapshot = await Snapshot.take(repository, head, { scratch: this.#visit.scratch, excluded: home, signal });
 
     const since = this.#runningSince;
     if (since === undefined) return { snapshot, reflog };
-    const headMovedAt = (await stat(reflogPath(repository)).catch(() => undefined))?.mtimeMs ?? 0;
     const isLate = Math.floor(headMovedAt) > since || (await snapshot.hasEditsSince(since, signal));
     return isLate ? LATE_START : { snapshot, reflog };
   }

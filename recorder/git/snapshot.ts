@@ -74,9 +74,9 @@ export class Snapshot {
     private readonly excluded: string,
   ) {}
 
-  static async take(repository: Repository, options: SnapshotOptions): Promise<Snapshot> {
+  static async take(repository: Repository, head: string | null, options: SnapshotOptions): Promise<Snapshot> {
     const { scratch, excluded, signal } = options;
-    const [shadow, head] = await Promise.all([Shadow.create(repository, scratch, signal), headOf(repository, signal)]);
+    const shadow = await Shadow.create(repository, scratch, signal);
     const snapshot = new Snapshot(shadow, head, encode(`${relative(repository.top, excluded).replaceAll(sep, "/")}/`));
     await shadow.copyIndex(START);
     const dirt = await snapshot.#findDirt(signal);
@@ -198,7 +198,10 @@ export class Snapshot {
       const inner = top.startsWith(repository.top + sep) ? await findRepository(top, options.signal) : undefined;
       if (inner?.top !== top) continue;
       const scratch = join(folder, `submodule-${this.#submodules.size}`);
-      this.#submodules.set(path, await Snapshot.take(inner, { ...options, scratch }));
+      this.#submodules.set(
+        path,
+        await Snapshot.take(inner, await headOf(inner, options.signal), { ...options, scratch }),
+      );
     }
   }
 

@@ -41,18 +41,20 @@ async function accountOf(session: Session, runId: string, tally: RunTally, state
     read().catch(() => undefined),
     readInbox(session, runId, READ_TIMEOUT_MS).catch(() => undefined),
   ]);
-  if (record?.status) return record;
+  const scrub = scrubber(knownSecrets());
+  const scrubbed = (result: CheckResult): CheckResult => ({ ...result, detail: scrub(result.detail) });
+  const verified = tally.verified ? [scrubbed(tally.verified)] : [];
+  // The summary must agree with the exit code, even if another writer reached the service first.
+  const withOwnVerdict = (checks: CheckResult[]): CheckResult[] =>
+    verified.every((own) => checks.some(({ check, result }) => check === own.check && result === own.result))
+      ? checks
+      : [...checks.filter(({ check }) => check !== "verify"), ...verified];
+  if (record?.status) return { ...record, checks: withOwnVerdict(record.checks) };
   if (inbox?.status) {
     const url = `${findConnection().url}/#/sessions/${session.instanceId}/${session.sessionId}`;
-    return { ...ownAccount(tally, stated, inbox.checks), url };
+    return { ...ownAccount(tally, stated, withOwnVerdict(inbox.checks)), url };
   }
-  const scrub = scrubber(knownSecrets());
-  const own = [...tally.breaches(stated), ...(tally.verified ? [tally.verified] : [])];
-  return ownAccount(
-    tally,
-    stated,
-    own.map((result) => ({ ...result, detail: scrub(result.detail) })),
-  );
+  return ownAccount(tally, stated, [...tally.breaches(stated).map(scrubbed), ...verified]);
 }
 
 /** In GitHub Actions, adds a report of each run to the job's summary. */
