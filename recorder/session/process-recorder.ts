@@ -6,10 +6,11 @@ import type { Session } from "../../lib/client/client.ts";
 import type { StatedChanges } from "../../lib/contract/changes.ts";
 import { digest } from "../../lib/contract/digest.ts";
 import type { Labels } from "../../lib/contract/terms.ts";
+import { stopServedTurn } from "../control/stop.ts";
 import { strictCode } from "../control/strict.ts";
 import type { ChangeTracker } from "../git/tracker.ts";
-import { agentsUnder } from "../system/agents.ts";
-import { type Processes, readProcesses, START_SLACK_MS } from "../system/processes.ts";
+import { agentsUnder, findWriters, isSharedServer } from "../system/agents.ts";
+import { type Processes, type ProcessInfo, readProcesses, START_SLACK_MS } from "../system/processes.ts";
 import { claimOn, WrapperClaims } from "./claims.ts";
 import { decideEnding, type Ending, type EndingFacts } from "./ending.ts";
 import { Folding } from "./folding.ts";
@@ -59,6 +60,9 @@ export class ProcessRecorder {
   #running: SessionSeeker[] = [];
   /** The session whose turns are the runs. */
   #lead: SessionRecorder | undefined;
+  /** The process that has the lead session's file open, for an agent that can run its turns in a shared server. */
+  #holder: (ProcessInfo & { isShared: boolean }) | undefined;
+  #wasStopped = false;
   #held: AgentEvent[] = [];
   #fault: string | undefined;
 
@@ -88,6 +92,12 @@ export class ProcessRecorder {
 
   get isTurnTheRun(): boolean {
     return this.#lead !== undefined;
+  }
+
+  /** Set if the turn runs in a server that sessions share. It then outlives the wrapped process, and dies with the server. */
+  get server(): "running" | "gone" | undefined {
+    if (!this.#holder?.isShared) return undefined;
+    return this.table.isRunning(this.#holder) ? "running" : "gone";
   }
 
   /** The session that was last written to. */
@@ -170,6 +180,8 @@ export class ProcessRecorder {
   /** Call it after the last ending. With `isStrict`, it gives the exit code that `--strict` asks for. */
   async finish(isStrict: boolean | undefined): Promise<number | undefined> {
     const writer = this.begin();
+    const lead = this.#lead;
+    if (this.#wasStopped && this.server && lead?.turn) await stopServedTurn(lead.agent, lead.id, lead.turn.startedAt);
     await writer.settled();
     void writer.flush();
     this.#claims.release();
@@ -213,10 +225,18 @@ export class ProcessRecorder {
   #open(instanceId: string, sessionId: string): RunWriter {
     const { options, listener } = this;
     const session = { instanceId: options.instance ?? instanceId, sessionId: options.session ?? sessionId };
-    const { stop, changes } = this.wrapped;
+    const { changes } = this.wrapped;
+    const stop = (why: string): boolean => (this.#wasStopped = this.wrapped.stop(why));
     this.writer = new RunWriter(session, options, { actions: ["stop"], stop }, listener.warn, changes);
     listener.recording(session);
     return this.writer;
+  }
+
+  #noteHolder({ agent, id, file, turn }: SessionRecorder): void {
+    if (!agent.process.isShared || turn?.fileEnding) return;
+    if (this.#holder && this.#sessions.get(this.#lead as SessionRecorder) === turn?.runId) return;
+    const [{ process } = {}] = findWriters(agent, this.table, { id, path: file.ref.path });
+    this.#holder = process && { ...process, isShared: isSharedServer(this.table, process.pid) };
   }
 
   #record(session: SessionRecorder): void {
@@ -227,6 +247,7 @@ export class ProcessRecorder {
       this.#open(claimOn(agent.name, id, turn.startedAt, this.table)?.place.instanceId ?? agent.name, id);
       this.#lead = session;
     }
+    if (session === this.#lead) this.#noteHolder(session);
     const writer = this.begin(agent, id, !this.isStreamed);
     const folded = session !== this.#lead && { foldedInto: writer.run.id, isStreamed: this.isStreamed };
     const target = { ...writer.session, ...folded };

@@ -18,6 +18,8 @@ const JUST_ENDED_MS = 30_000;
 export interface PaneTask {
   send?: string;
   until?: RegExp;
+  /** Aborted when the user stops runfeed. The pane goes on. */
+  signal: AbortSignal;
 }
 
 export const isShell = (command: string): boolean => /^-?(?:ba|da|z|fi|k|c|tc|a)?sh$/.test(command);
@@ -59,6 +61,12 @@ export class PaneObserver {
     const { recorder, task } = this;
     const hasExit = view?.dead && (view.code !== undefined || view.signal);
     const lastLook = view ? this.#whyGone(view) : "The pane was closed";
+    const { server, session } = recorder;
+    const isOwn = server !== undefined && this.#hasOwnTurn();
+    if (isOwn && server === "running" && (hasExit || lastLook) && !task.signal.aborted)
+      return { turn: recorder.facts().turn, process: "running" };
+    if (isOwn && server === "gone")
+      return { turn: recorder.facts().turn, lastLook: `${session?.agent.title}'s daemon is no longer running` };
     if (hasExit || lastLook) recorder.look(undefined, true);
     const facts = { ...recorder.facts(), lastLook, ...(!this.#hasOwnTurn() && { turn: undefined }) };
     if (!view) return facts;

@@ -29,8 +29,6 @@ type View = PaneView | undefined;
 export interface PaneOptions extends RecordOptions, PaneTask {
   target: string;
   socket?: string;
-  /** Aborted when the user stops runfeed. The pane goes on. */
-  signal: AbortSignal;
 }
 
 export interface PaneListener extends WrapperListener {
