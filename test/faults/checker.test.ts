@@ -50,7 +50,7 @@ describe("the checker fails a service that", () => {
     const ended = new Set();
     const fault = sabotage("dispatch: PutItem runs", ({ input: { Item } }, send) => {
       if (ended.has(Item.sk.S)) return pretend();
-      if (Item.digest) ended.add(Item.sk.S);
+      if (Item.lastSeq) ended.add(Item.sk.S);
       return send();
     });
     expect(kinds(await runJob(fault))).toEqual(["records", "totals"]);
