@@ -8,6 +8,8 @@ import { type Engine, inProcess } from "./in-process.ts";
 import { Store, type StoreOptions } from "./store/store.ts";
 
 const MAX_SOCKETS = 128;
+/** These only add headers, which the embedded engines never read. */
+const HEADER_MIDDLEWARE = ["getUserAgentMiddleware", "recursionDetectionMiddleware", "contentLengthMiddleware"];
 
 export interface EngineOptions extends StoreOptions {
   /** The folder in which the embedded DynamoDB keeps its data. */
@@ -32,20 +34,15 @@ export async function startEngines(options: EngineOptions): Promise<Engines> {
   const table = store && startEmbeddedDynamoDb(store);
 
   const clients: { destroy(): void }[] = [];
-  const tracked = <C extends { destroy(): void }>(client: C): C => {
+  function adopt<C extends DynamoDBClient | SQSClient>(client: C, embedded: Engine | undefined): C {
+    if (embedded) for (const name of HEADER_MIDDLEWARE) client.middlewareStack.remove(name);
     clients.push(client);
     return client;
-  };
+  }
+  const sqsOptions = { useQueueUrlAsEndpoint: false, ...(queues && { md5: false as const }) };
   return {
-    dynamodb: () => tracked(new DynamoDBClient(clientConfig(table, dynamodbEndpoint))),
-    sqs: () =>
-      tracked(
-        new SQSClient({
-          ...clientConfig(queues, sqsEndpoint),
-          useQueueUrlAsEndpoint: false,
-          ...(queues && { md5: false }),
-        }),
-      ),
+    dynamodb: () => adopt(new DynamoDBClient(clientConfig(table, dynamodbEndpoint)), table),
+    sqs: () => adopt(new SQSClient({ ...clientConfig(queues, sqsEndpoint), ...sqsOptions }), queues),
     store,
     async close() {
       for (const client of clients) client.destroy();

@@ -1,4 +1,4 @@
-import { createCipheriv, createDecipheriv, randomBytes } from "node:crypto";
+import { createCipheriv, createDecipheriv, randomUUID } from "node:crypto";
 import { TOTALS_PREFIX } from "../../../lib/store/items/day-totals.ts";
 import { COMMIT_PREFIX } from "../../../lib/store/log/commit.ts";
 import { INDEXES, type IndexName, type ItemKey } from "../../../lib/store/table/schema.ts";
@@ -42,7 +42,7 @@ const NONCE = Buffer.alloc(12);
 
 const FIRST_BATCH = 16;
 const MAX_BATCH = 256;
-const BATCH_BYTES = 1024 * 1024;
+const BATCH_BYTES = 128 * 1024;
 
 const typeOf = (column: string): string => (KEY_TYPES.get(column) === "N" ? "REAL" : "TEXT");
 const selected = (column: string): string => `CAST(${column} AS ${KEY_TYPES.get(column) === "N" ? "REAL" : "BLOB"})`;
@@ -113,7 +113,7 @@ export class Items {
 
   /** Call it in a transaction. */
   put(item: StoredItem): void {
-    const key = randomBytes(KEY_BYTES);
+    const key = newKey();
     const columns = [...COLUMNS, "last"].map((column) => keyValueOf(item[column]) ?? null);
     for (const [id] of this.file.rows<[number]>(PUT, ...columns, encrypt(item, key))) this.file.run(SET_KEY, id, key);
   }
@@ -172,6 +172,9 @@ function conditionOf({ index, from, to }: Range): [string, SqlValue[]] {
 
 const entryOf = (columns: string[], row: SqlValue[]): StoredItem =>
   Object.fromEntries(columns.map((column, at) => [column, { [String(KEY_TYPES.get(column))]: String(row[at]) }]));
+
+/** A UUID has 122 random bits, and Node draws those from a pool, which is much faster than `randomBytes`. */
+const newKey = (): Buffer => Buffer.from(randomUUID().replaceAll("-", ""), "hex");
 
 function encrypt(item: StoredItem, key: Buffer): Buffer {
   const cipher = createCipheriv(CIPHER, key, NONCE);

@@ -1,5 +1,6 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Logger } from "../../../lib/platform/logger.ts";
 import { COMMIT_PREFIX, readCommit } from "../../../lib/store/log/commit.ts";
 import type { SessionContent } from "../../../lib/store/log/session-log.ts";
@@ -12,6 +13,7 @@ export const DATABASE = "runfeed.db";
 /** An empty file that is there while the database is open, and so says that its write-ahead log must be there too. */
 export const OPEN_MARK = "running";
 
+const MAX_GROUP_TURNS = 4;
 const TIDY_EVERY_MS = 1_000;
 const PAGES_FREED_AT_ONCE = 256;
 const CACHE_KIB = 32 * 1024;
@@ -86,7 +88,7 @@ export class Store {
    */
   write<T>(change: () => T): Promise<T> {
     return new Promise<T>((resolve, reject) => {
-      if (this.waiting.push({ change, resolve, reject }) === 1) setImmediate(() => this.commit());
+      if (this.waiting.push({ change, resolve, reject }) === 1) void this.commitSoon();
     });
   }
 
@@ -129,6 +131,16 @@ export class Store {
   private closeFile(): void {
     rmSync(join(this.folder, OPEN_MARK), { force: true });
     this.file.close();
+  }
+
+  /** Waits while more writes keep arriving, since a transaction costs about as much as several writes in it. */
+  private async commitSoon(): Promise<void> {
+    for (let turns = 0, seen = 0; turns < MAX_GROUP_TURNS && this.waiting.length > seen; turns++) {
+      seen = this.waiting.length;
+      await nextTurn();
+      await nextTurn();
+    }
+    this.commit();
   }
 
   private commit(): void {
