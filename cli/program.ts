@@ -5,6 +5,9 @@ type Subcommand = () => Promise<{ register(program: Command): void }>;
 
 /** Loaded on demand: a hook that runs on every tool call must not pay for the server's code. */
 const SUBCOMMANDS = new Map<string, Subcommand>([
+  ["setup", () => import("./commands/setup.ts")],
+  ["uninstall", () => import("./commands/setup.ts")],
+  ["open", () => import("./commands/open.ts")],
   ["serve", () => import("./commands/serve.ts")],
   ["backup", () => import("./commands/backup.ts")],
   ["restore", () => import("./commands/backup.ts")],
@@ -30,6 +33,7 @@ const SUBCOMMANDS = new Map<string, Subcommand>([
   ["mcp", () => import("./commands/mcp.ts")],
   ["flush", () => import("./commands/flush.ts")],
   ["doctor", () => import("./commands/doctor.ts")],
+  ["background", () => import("./commands/background.ts")],
 ]);
 
 /** The command line with only the subcommand `name`, or with all of them if that names none. */

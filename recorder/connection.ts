@@ -18,7 +18,7 @@ type LocalConnection = Connection & { pid?: number };
 /** The service that `runfeed serve` last started here. It may have stopped since. */
 export function readLocalConnection(): LocalConnection | undefined {
   const file = homePath(LOCAL_FILE);
-  return existsSync(file) ? (parseJson(readFileSync(file, "utf8")) as Connection | undefined) : undefined;
+  return existsSync(file) ? (parseJson(readFileSync(file, "utf8")) as LocalConnection | undefined) : undefined;
 }
 
 function saveLocalConnection(connection: LocalConnection): void {
@@ -54,6 +54,8 @@ export function readSavedConnection(): Connection | undefined {
 }
 
 export const saveConnection = ({ url, key }: Connection): void => writeStamped(homePath(SAVED_FILE), { url, key });
+
+export const hasSavedConnection = (): boolean => existsSync(homePath(SAVED_FILE));
 
 export const forgetConnection = (): void => rmSync(homePath(SAVED_FILE), { force: true });
 

@@ -1,11 +1,6 @@
 import type { Command } from "commander";
-import { AGENTS } from "../../lib/agents/registry.ts";
-import { describeSpool } from "../../lib/client/spool-report.ts";
-import { watchingPid } from "../../recorder/routes/watch/running.ts";
-import { currentConnection, spoolFolder } from "../../recorder/session/spool.ts";
-import { adviceFor, type Facts } from "../../recorder/setup/doctor/advice.ts";
-import { examineAgent } from "../../recorder/setup/doctor/agents.ts";
-import { examineService } from "../../recorder/setup/doctor/service.ts";
+import { adviceFor } from "../../recorder/setup/doctor/advice.ts";
+import { gatherFacts } from "../../recorder/setup/doctor/facts.ts";
 import { jsonLine, openOutput } from "../read/output.ts";
 import { reportLines } from "../record/doctor-report.ts";
 
@@ -18,19 +13,8 @@ export function register(program: Command): void {
     .action(doctor);
 }
 
-function examineSpool(): Facts["spool"] {
-  const folder = spoolFolder();
-  try {
-    return { folder, ...describeSpool(folder, currentConnection()?.key) };
-  } catch (error) {
-    return { folder, groups: [], refusedFiles: 0, isSending: false, fault: (error as Error).message };
-  }
-}
-
 async function doctor({ json = false }): Promise<void> {
-  const service = await examineService(AGENTS.map(({ name }) => name));
-  const agents = await Promise.all(AGENTS.map((agent) => examineAgent(agent, service.url)));
-  const facts = { service, spool: examineSpool(), watchPid: watchingPid(), agents };
+  const facts = await gatherFacts();
   const advice = adviceFor(facts);
   await openOutput()(json ? [jsonLine({ ...facts, advice })] : reportLines(facts, advice, Date.now()));
   if (advice.some(({ isFault }) => isFault)) process.exitCode = 1;

@@ -1,18 +1,11 @@
 import { text as readText } from "node:stream/consumers";
 import { type Command, Option } from "commander";
 import type { HookedAgent } from "../../lib/agents/agent.ts";
-import { HOOKED_AGENTS } from "../../lib/agents/registry.ts";
+import { AGENTS, HOOKED_AGENTS } from "../../lib/agents/registry.ts";
 import { receiveHook } from "../../recorder/routes/hooks/receive.ts";
 import { instanceOption } from "../options.ts";
-import { type RecordFlags, recordArguments, recordOptions, warn, withRecordFlags } from "../record/options.ts";
-import { terminalText } from "../terminal-text.ts";
-
-interface InstallFlags extends RecordFlags {
-  agent: string;
-  write?: string | true;
-  http?: boolean;
-  command?: string;
-}
+import type { InstallFlags } from "../record/hook-install.ts";
+import { type RecordFlags, recordOptions, warn, withRecordFlags } from "../record/options.ts";
 
 const withFlags = (command: Command): Command => withRecordFlags(command.addOption(instanceOption("the agent's name")));
 
@@ -22,16 +15,25 @@ const hookedAgent = (name: string): HookedAgent => HOOKED_AGENTS.find((agent) =>
 export function register(program: Command): void {
   const hooks = withFlags(program.command("hooks"));
   const needCommand = hooks.options.map((option) => option.attributeName()).filter((name) => name !== "instance");
-  const agentOption = new Option("--agent <name>", "whose hooks").choices(HOOKED_AGENTS.map(({ name }) => name));
+  const names = AGENTS.filter((agent) => agent.hooks || agent.plugin).map(({ name }) => name);
+  const removeOption = new Option("--remove [file]", "take them out of a file (default: every file that has them)");
+  const agentOption = new Option(
+    "--agent <name>",
+    "whose hooks or plugin (default: claude, or with --remove all)",
+  ).choices(names);
   const httpOption = new Option("--http", "post straight to the service, for a machine without runfeed");
   hooks
     .summary("record an agent's sessions through its hooks")
     .description("Print the agent's settings that record every session. They hold no key.")
-    .addOption(agentOption.default("claude"))
+    .addOption(agentOption)
     .option("--write [file]", "merge them into a settings file (default: the user's, such as ~/.claude/settings.json)")
+    .addOption(removeOption.conflicts(["write", "http", "command", ...needCommand]))
     .option("--command <command>", "how the hook starts runfeed (default: the full path of this copy)")
     .addOption(httpOption.conflicts(["command", ...needCommand]))
-    .action(install);
+    .action(async (flags: InstallFlags) => {
+      const { install, remove } = await import("../record/hook-install.ts");
+      await (flags.remove === undefined ? install(flags) : remove(flags));
+    });
 
   for (const agent of HOOKED_AGENTS) {
     withFlags(hooks.command(agent.hooks.name))
@@ -43,22 +45,6 @@ export function register(program: Command): void {
     const { followHooks } = await import("../../recorder/routes/hooks/follower.ts");
     await followHooks(hookedAgent(name), JSON.parse(following));
   });
-}
-
-async function install(flags: InstallFlags): Promise<void> {
-  const { planHooks } = await import("../../recorder/setup/install-hooks.ts");
-  const { withHooks, writeHooks } = await import("../../recorder/setup/hook-settings.ts");
-  const agent = hookedAgent(flags.agent);
-  const plan = { ...recordOptions(flags), flags: recordArguments(flags), http: flags.http, command: flags.command };
-  const { entries, unknown, version } = await planHooks(agent, plan);
-  if (unknown.length > 0) {
-    const why = version ? `${agent.title} ${version} does not know them` : `\`${agent.name} --version\` did not answer`;
-    console.error(`Hooks left out, because ${why}: ${unknown.join(", ")}. Run this again once it is up to date.`);
-  }
-  if (!flags.write) return void process.stdout.write(withHooks("", entries));
-  const path = flags.write === true ? agent.hooks.settingsFiles(process.env, process.cwd())[0] : flags.write;
-  writeHooks(path, entries);
-  console.log(terminalText(`Added the hooks to ${path}. ${agent.title} sessions started from now on are recorded.`));
 }
 
 /** An agent reads a hook's output as context and its exit code as a decision, so a fault gives neither. */

@@ -1,18 +1,18 @@
 import { ago, duration, plural } from "../../lib/contract/words.ts";
-import { type Advice, type Facts, isHere, routesOf } from "../../recorder/setup/doctor/advice.ts";
+import { type Advice, type Facts, isHere, promptRouteOf, routesOf } from "../../recorder/setup/doctor/advice.ts";
 import type { AgentFacts } from "../../recorder/setup/doctor/agents.ts";
 import type { ServiceFacts } from "../../recorder/setup/doctor/service.ts";
 import { paint } from "../read/output.ts";
 import { tableOf } from "../read/table.ts";
 import { terminalText } from "../terminal-text.ts";
 
-const HEADINGS = ["AGENT", "VERSION", "SESSIONS", "CONNECTED BY", "LAST RUN STORED"];
+const HEADINGS = ["AGENT", "VERSION", "SESSIONS", "CONNECTED BY", "PROMPTS", "LAST RUN STORED"];
 
 function serviceLine({ url, fault, key }: ServiceFacts): string {
   if (fault) return url ? `${url} cannot be used` : "none";
-  if (!key) return `${url} answers, and knows the key, which may not read`;
+  if (!key) return `${url} answers, and takes this machine's events`;
   const pin = key.instanceId ? `; only for instance ${key.instanceId}` : "";
-  return `${url} answers, and knows the key (${key.scopes.join(", ")}${pin})`;
+  return `${url} answers, and takes this machine's events (key: ${key.scopes.join(", ")}${pin})`;
 }
 
 function spoolLine({ groups, isSending, fault }: Facts["spool"], now: number): string {
@@ -31,6 +31,7 @@ function agentRow(agent: AgentFacts, facts: Facts, now: number): string[] {
     version === undefined ? "not on PATH" : (version ?? "unknown"),
     newestSessionAt ? `${sessions}, last ${ago(newestSessionAt, now)}` : "none",
     routesOf(agent, facts).join(", ") || "nothing",
+    agent.promptsNeed ? (promptRouteOf(agent, facts) ?? "not reported") : "asks none",
     stored === undefined ? "unknown" : stored ? ago(stored, now) : "none",
   ];
 }
@@ -45,6 +46,7 @@ export function reportLines(facts: Facts, advice: Advice[], now: number): string
     `Service    ${terminalText(serviceLine(facts.service))}`,
     `Spool      ${spoolLine(facts.spool, now)}`,
     `Watch      ${facts.watchPid ? `running (pid ${facts.watchPid})` : "not running"}`,
+    `Setup      ${facts.setup ? `${facts.setup.jobs.map(({ name }) => name).join(" and ")} (${facts.setup.manager})` : "not run"}`,
     ...(absent.length > 0 ? [`Not found  ${absent.join(", ")}`] : []),
     ...(rows.length > 0 ? ["", ...tableOf(HEADINGS, rows)] : []),
     "",

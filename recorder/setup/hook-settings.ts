@@ -1,5 +1,3 @@
-import { existsSync, mkdirSync, readFileSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
 import {
   findNodeAtLocation,
   getNodeValue,
@@ -8,21 +6,39 @@ import {
   parseTree,
   printParseErrorCode,
 } from "jsonc-parser";
-import writeFileAtomic from "write-file-atomic";
 import { HOOKED_AGENTS } from "../../lib/agents/registry.ts";
 import type { Json } from "../../lib/capture/json.ts";
+import { digest } from "../../lib/contract/digest.ts";
 import { quietly } from "../system/files.ts";
+import {
+  type InstalledFile,
+  installedFiles,
+  installFile,
+  readText,
+  uninstallFile,
+  withFile,
+} from "./installed-files.ts";
 import { appended, layoutOf, removed, replaced } from "./json-edits.ts";
 import { withoutShortcut } from "./shortcut.ts";
 
 const HOOK_NAMES = HOOKED_AGENTS.map(({ hooks }) => hooks.name).join("|");
-/** Matches runfeed's own entries, whatever path or address they were written with. */
-const OWN_HOOK = new RegExp(` hooks (?:${HOOK_NAMES})(?: |$)|/hooks/(?:${HOOK_NAMES})$`);
-const BYTE_ORDER_MARK = "\uFEFF";
+/**
+ * Matches runfeed's own entries, whatever path or address they were written with. Other tools have a `hooks <agent>`
+ * command too, with a further subcommand after it, so that alone is not enough.
+ */
+const OWN_HOOK = new RegExp(
+  [
+    ` hooks (?:${HOOK_NAMES})(?: --|$)`,
+    `runfeed\\S* hooks (?:${HOOK_NAMES}) `,
+    `/v1/instances/[^/]+/hooks/(?:${HOOK_NAMES})$`,
+  ].join("|"),
+);
+const BYTE_ORDER_MARK = /^\uFEFF/;
 
 function parse(source: string): Node {
   const errors: ParseError[] = [];
-  const root = parseTree(source, errors);
+  // A space in place of the mark keeps every offset.
+  const root = parseTree(source.replace(BYTE_ORDER_MARK, " "), errors);
   const [error] = errors;
   if (error) {
     const line = source.slice(0, error.offset).split("\n").length;
@@ -76,28 +92,65 @@ export function withHooks(source: string, wanted: Record<string, Json>): string 
   return text;
 }
 
+const ownHooks = (source: string): Node[] =>
+  (member(parse(source), "hooks")?.children ?? []).flatMap(({ children }) => ownIn(children?.[1]));
+
+/** `source` with none of runfeed's hooks, and without a "hooks" that held nothing else. */
+export function withoutHooks(source: string): string {
+  if (!source.trim() || ownHooks(source).length === 0) return source;
+  const text = withHooks(source, {});
+  const hooks = member(parse(text), "hooks") as Node;
+  if (!/^\{\s*\}$/.test(text.slice(hooks.offset, hooks.offset + hooks.length))) return text;
+  const bare = removed(text, hooks.parent as Node);
+  // An earlier member of the same name must not come into force.
+  return member(parse(bare), "hooks") ? text : bare;
+}
+
 /** The commands and addresses of runfeed's hooks in a settings file. None if it cannot be read. */
 export function hooksIn(path: string): string[] {
-  const hooks = quietly(() => member(parse(new TextDecoder().decode(readFileSync(path))), "hooks"));
-  const own = (hooks?.children ?? []).flatMap(({ children }) => ownIn(children?.[1]));
+  const own = quietly(() => ownHooks(readText(path) ?? "")) ?? [];
   return [
     ...new Set(own.map((hook) => withoutShortcut(String((member(hook, "command") ?? member(hook, "url"))?.value)))),
   ];
 }
 
-/** A file that cannot be read is left as it is. One that is a link, as into a dotfiles repository, stays a link. */
-export function writeHooks(path: string, wanted: Record<string, Json>): void {
-  const exists = existsSync(path);
-  if (exists && statSync(path).isDirectory())
-    throw new Error(`${path} is a folder. Name a file, such as ${join(path, "settings.json")}.`);
-  let edited: string;
-  try {
-    const source = exists ? new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(readFileSync(path)) : "";
-    const mark = source.startsWith(BYTE_ORDER_MARK) ? BYTE_ORDER_MARK : "";
-    edited = mark + withHooks(source.slice(mark.length), wanted);
-  } catch (error) {
-    throw new Error(`${path} was left as it is: ${(error as Error).message}`);
-  }
-  mkdirSync(dirname(path), { recursive: true });
-  writeFileAtomic.sync(path, edited);
+/** The file's text as it would be had runfeed never written in it, or null if there would be no file. */
+function originalOf(path: string, source: string): string | null {
+  const rest = withoutHooks(source);
+  const undo = installedFiles()[path]?.undo;
+  return rest !== source && undo?.rest === digest([rest]) ? undo.original : rest;
+}
+
+/** Whether `writeHooks` would change the file. Throws if it would refuse it. */
+export function lacksHooks(path: string, wanted: Record<string, Json>): boolean {
+  return withFile(path, () => {
+    const source = readText(path) ?? "";
+    return withHooks(source, wanted) !== source;
+  });
+}
+
+/** `path` is absolute. A file that cannot be parsed is left as it is. */
+export function writeHooks(path: string, wanted: Record<string, Json>, owner: Omit<InstalledFile, "undo">): void {
+  withFile(path, () => {
+    const source = readText(path);
+    const edited = withHooks(source ?? "", wanted);
+    const original = source === undefined ? null : originalOf(path, source);
+    installFile(path, edited, { ...owner, undo: { original, rest: digest([withoutHooks(edited)]) } });
+  });
+}
+
+/** Whether a file has hooks of runfeed's, or may have and cannot be parsed. */
+export function mayHaveHooks(path: string): boolean {
+  const source = quietly(() => readText(path));
+  if (source === undefined) return path in installedFiles();
+  return (quietly(() => ownHooks(source).length > 0) ?? source.includes("runfeed")) || path in installedFiles();
+}
+
+/** Restores the file byte for byte, unless it has been edited since. Then it takes out only runfeed's entries. */
+export function removeHooks(path: string): void {
+  withFile(path, () => {
+    const source = readText(path);
+    const original = source === undefined ? undefined : originalOf(path, source);
+    uninstallFile(path, original === source ? undefined : original);
+  });
 }

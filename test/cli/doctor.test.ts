@@ -57,15 +57,20 @@ describe("runfeed doctor", () => {
     await until(async () => (await api.ok("GET", "/v1/runs")).runs.length, "the run");
 
     const { code, stdout } = await user.doctor();
-    expect(stdout).toContain(`Service    ${stack.url} answers, and knows the key (admin)\nSpool      empty\n`);
     expect(stdout).toContain(
-      `Watch      running (pid ${process.pid})\nNot found  Codex, OpenCode, Copilot CLI, Qwen Code\n`,
+      `Service    ${stack.url} answers, and takes this machine's events (key: admin)\nSpool      empty\n`,
     );
-    expect(stdout).toMatch(/^Claude Code +2\.1\.358 +none +watch, hooks +(just now|\S+ ago)$/m);
-    expect(stdout).toMatch(/^Pi +not on PATH +1, last .* watch +none$/m);
+    expect(stdout).toContain(
+      `Watch      running (pid ${process.pid})\nSetup      not run\nNot found  Codex, OpenCode, Copilot CLI, Qwen Code\n`,
+    );
+    expect(stdout).toMatch(/^Claude Code +2\.1\.358 +none +watch, hooks +hooks +(just now|\S+ ago)$/m);
+    expect(stdout).toMatch(/^Pi +not on PATH +1, last .* watch +asks none +none$/m);
     expect(stdout).toMatch(/^Gemini CLI +unknown +none/m);
     expect(stdout).not.toContain(api.key);
-    expect([code, stdout.trim().split("\n").at(-1)]).toEqual([0, "Nothing to do."]);
+    expect([code, stdout.trim().split("\n").at(-1)]).toEqual([
+      0,
+      "Next: To be told of prompts from Gemini CLI, run `runfeed setup`.",
+    ]);
   });
 
   it("exits 1 with no service, and still says what is spooled and what to do", async () => {
@@ -79,15 +84,15 @@ describe("runfeed doctor", () => {
     expect(JSON.parse(stdout).advice).toEqual([
       { isFault: true, text: expect.stringContaining("Start one with `runfeed serve`") },
       { isFault: false, text: "Send the 2 events in the spool once the service answers: `runfeed flush`." },
-      { isFault: false, text: "To record Codex, leave `runfeed watch` running." },
+      { isFault: false, text: "To record Codex, run `runfeed setup`." },
     ]);
   });
 });
 
 describe("the service", () => {
-  const examine = (RUNFEED_URL: string, RUNFEED_KEY: string) => {
+  const examine = (RUNFEED_URL: string, RUNFEED_KEY: string, instance?: string) => {
     useHome({ RUNFEED_URL, RUNFEED_KEY });
-    return examineService(["pi"]);
+    return examineService(["pi"], [instance]);
   };
 
   it("is at fault if it does not know the key", async () => {
@@ -96,7 +101,29 @@ describe("the service", () => {
 
   it("is fine with a key that only records, though its runs cannot be listed", async () => {
     const { key } = await stack.api.withKey({ scopes: ["ingest"] });
-    expect(await examine(stack.url, key)).toEqual({ url: stack.url });
+    const { fault, newestRuns } = await examine(stack.url, key);
+    expect([fault, newestRuns]).toEqual([undefined, undefined]);
+  });
+
+  it("is at fault if the key may only read", async () => {
+    const { key } = await stack.api.withKey({ scopes: ["read"] });
+    expect((await examine(stack.url, key)).fault).toContain("ingest scope");
+  });
+
+  it("is at fault if a hook records as an instance that the key is not pinned to, and the proof stores nothing", async () => {
+    const api = await newTenant(stack);
+    const { key } = await api.withKey({ scopes: ["ingest", "read"], instanceId: "laptop" });
+    const user = useHome({ RUNFEED_URL: stack.url, RUNFEED_KEY: key });
+    expect((await user.doctor()).code).toBe(0);
+    const hooks = { Stop: [{ hooks: [{ command: "runfeed hooks claude-code --instance desk" }] }] };
+    user.file(".claude/settings.json", { hooks });
+    expect(await user.doctor()).toMatchObject({
+      code: 1,
+      stdout: expect.stringMatching(/Fix: .*instance desk.*403.*laptop/),
+    });
+    await stack.settle();
+    for (const list of ["runs", "sessions", "instances"])
+      expect((await api.ok("GET", `/v1/${list}`))[list]).toEqual([]);
   });
 
   it("is told from another server at that address", async () => {
@@ -155,7 +182,7 @@ describe("the advice", () => {
   });
 
   it.each([
-    ["ingest scope", true, { service: { url: "u", key: { scopes: ["read"], instanceId: null } } }],
+    ["prompts from A, run `runfeed setup`", false, { agents: [{ ...agent, promptsNeed: "plugin" }] }],
     ["turned away 3 events: Pinned.", true, spooled("rejected", {}, { detail: "Pinned." })],
     ["another key", false, spooled("other_key")],
     ["/spool/refused", false, { spool: { ...spool, refusedFiles: 2 } }],

@@ -1,10 +1,10 @@
 import { execSync } from "node:child_process";
-import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { chmodSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "jsonc-parser";
 import { describe, expect, it } from "vitest";
 import { knowsHook } from "../../lib/agents/claude/hooks-known.ts";
-import { hooksIn, withHooks, writeHooks } from "../../recorder/setup/hook-settings.ts";
+import { withHooks } from "../../recorder/setup/hook-settings.ts";
 import { withoutShortcut } from "../../recorder/setup/shortcut.ts";
 import { useUsers } from "../support/agents.ts";
 import { useStack } from "../support/stack.ts";
@@ -13,7 +13,10 @@ import { until } from "../support/wait.ts";
 const stack = useStack();
 const users = useUsers(stack);
 /** With no PATH, no Claude Code of this machine is asked for its version. */
-const newUser = () => users({ PATH: "" });
+function newUser() {
+  const user = users({ PATH: "" });
+  return { ...user, run: (args, more?) => user.run(args, { ...more, env: { HOME: user.home, ...more?.env } }) };
+}
 
 describe.concurrent("runfeed hooks", () => {
   it("prints a hook that holds no key, and that sends by itself when a shell runs it", async () => {
@@ -128,16 +131,6 @@ describe("editing settings", () => {
       [],
     ]);
     expect(edited).toMatch(/one.*two.*three.*four/s);
-  });
-
-  it.skipIf(process.platform === "win32")("keeps a link, a mode and a byte order mark", () => {
-    const { file, home } = newUser();
-    const real = file("\uFEFF{}");
-    chmodSync(real, 0o600);
-    symlinkSync(real, join(home, "link"));
-    writeHooks(join(home, "link"), { Stop: hook });
-    expect([lstatSync(join(home, "link")).isSymbolicLink(), statSync(real).mode & 0o777]).toEqual([true, 0o600]);
-    expect([readFileSync(real, "utf8")[0], hooksIn(real)]).toEqual(["\uFEFF", [hook.command]]);
   });
 
   it.each([

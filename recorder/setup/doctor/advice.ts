@@ -3,9 +3,12 @@ import { SET_ASIDE_FOLDER } from "../../../lib/client/spool.ts";
 import type { SpoolGroup, SpoolReport } from "../../../lib/client/spool-report.ts";
 import { plural } from "../../../lib/contract/words.ts";
 import type { AgentFacts } from "./agents.ts";
+import type { SetupFacts } from "./installed.ts";
 import type { ServiceFacts } from "./service.ts";
 
 export interface Facts {
+  /** Absent if `runfeed setup` has not been run. */
+  setup?: SetupFacts;
   service: ServiceFacts;
   spool: SpoolReport & { folder: string; fault?: string };
   /** Of a running `runfeed watch`. */
@@ -26,16 +29,29 @@ export const isHere = ({ version, sessions, hooks, unreadable }: AgentFacts): bo
   version !== undefined || sessions + hooks.length + unreadable.length > 0;
 
 /** What records an agent without being put in front of its command. */
-export const routesOf = ({ hooks, exports }: AgentFacts, { watchPid }: Facts): string[] => [
+export const routesOf = ({ hooks, onlyQuestions, exports }: AgentFacts, { watchPid }: Facts): string[] => [
   ...(watchPid ? ["watch"] : []),
-  ...(hooks.some(({ missing }) => !missing) ? ["hooks"] : []),
+  ...(!onlyQuestions && hooks.some(({ missing }) => !missing) ? ["hooks"] : []),
   ...(exports ? ["OpenTelemetry"] : []),
 ];
 
-function serviceAdvice({ fault: why, key }: ServiceFacts): Advice[] {
-  if (why) return [fault(why)];
-  if (!key || key.scopes.some((scope) => scope === "ingest" || scope === "admin")) return [];
-  return [fault("This key cannot record. Set RUNFEED_KEY to one with the ingest scope.")];
+/** How an agent's prompts are reported now, or undefined if they are not. */
+export function promptRouteOf(agent: AgentFacts, facts: Facts): string | undefined {
+  const { promptsNeed, hasPlugin, hooks } = agent;
+  if (routesOf(agent, facts).includes("hooks") && promptsNeed) return "hooks";
+  const isInstalled = { watch: true, plugin: hasPlugin, hooks: hooks.some(({ missing }) => !missing) };
+  return facts.watchPid && promptsNeed && isInstalled[promptsNeed] ? promptsNeed : undefined;
+}
+
+const setupCommand = (flags: string[] = []): string => `\`${["runfeed setup", ...flags].join(" ")}\``;
+
+function setupAdvice(facts: Facts): Advice[] {
+  const { jobs = [], missing, flags } = facts.setup ?? {};
+  const again = `Run ${setupCommand(flags)} again.`;
+  if (missing) return [fault(`runfeed is set up to start from ${missing}, which has moved or is gone. ${again}`)];
+  return jobs
+    .filter(({ isRunning }) => !isRunning)
+    .map(({ name, log }) => fault(`\`runfeed ${name}\` is set up, but is not running. Its log is ${log}. ${again}`));
 }
 
 function groupAdvice({ why, events, error }: SpoolGroup, { service, spool }: Facts): Advice[] {
@@ -56,14 +72,14 @@ function spoolAdvice(facts: Facts): Advice[] {
 }
 
 function agentAdvice(agent: AgentFacts, facts: Facts): Advice[] {
-  const { title, hooks, unreadable, exports } = agent;
+  const { name, title, hooks, unreadable, exports } = agent;
   const isTwice = exports && routesOf(agent, facts).length > 1;
   return [
     ...hooks
       .filter(({ missing }) => missing)
       .map(({ path, missing }) =>
         fault(
-          `The hooks in ${path} start ${missing}, which is gone. Run \`runfeed hooks --write\` on that file again.`,
+          `The hooks in ${path} start ${missing}, which is gone. Run \`runfeed hooks --agent ${name} --write\` on that file again, with the flags that they have.`,
         ),
       ),
     ...unreadable.map(({ path, reason }) => fault(`${title}'s sessions in ${path} cannot be read: ${reason}`)),
@@ -74,15 +90,25 @@ function agentAdvice(agent: AgentFacts, facts: Facts): Advice[] {
 function connectionAdvice(facts: Facts): Advice[] {
   const here = facts.agents.filter(isHere);
   if (here.length === 0) return [hint("No agent was found. `runfeed run -- COMMAND` records any program.")];
-  const titles = here.filter((agent) => routesOf(agent, facts).length === 0).map(({ title }) => title);
-  if (titles.length === 0) return [];
-  return [hint(`To record ${new Intl.ListFormat("en").format(titles)}, leave \`runfeed watch\` running.`)];
+  const titlesOf = (agents: AgentFacts[]): string => new Intl.ListFormat("en").format(agents.map(({ title }) => title));
+  const unrecorded = here.filter((agent) => routesOf(agent, facts).length === 0);
+  const silent = here.filter(
+    (agent) => agent.promptsNeed && !unrecorded.includes(agent) && !promptRouteOf(agent, facts),
+  );
+  const flags = facts.setup?.flags.filter((flag) => flag !== "--no-hooks");
+  return [
+    ...(unrecorded.length > 0 && !facts.setup
+      ? [hint(`To record ${titlesOf(unrecorded)}, run \`runfeed setup\`.`)]
+      : []),
+    ...(silent.length > 0 ? [hint(`To be told of prompts from ${titlesOf(silent)}, run ${setupCommand(flags)}.`)] : []),
+  ];
 }
 
 /** Faults come first. */
 export const adviceFor = (facts: Facts): Advice[] =>
   [
-    ...serviceAdvice(facts.service),
+    ...setupAdvice(facts),
+    ...(facts.service.fault ? [fault(facts.service.fault)] : []),
     ...spoolAdvice(facts),
     ...facts.agents.flatMap((agent) => agentAdvice(agent, facts)),
     ...connectionAdvice(facts),

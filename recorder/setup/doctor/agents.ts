@@ -3,9 +3,11 @@ import { dirname, isAbsolute, join } from "node:path";
 import { parse as shellWords } from "shell-quote";
 import type { Agent } from "../../../lib/agents/agent.ts";
 import { findSessions } from "../../../lib/agents/find.ts";
+import type { AgentPrompts } from "../../../lib/capture/hooks/prompts.ts";
 import { versionOf } from "../../system/child.ts";
 import { quietly } from "../../system/files.ts";
 import { hooksIn } from "../hook-settings.ts";
+import { isOwnFile } from "../installed-files.ts";
 
 export interface AgentFacts {
   name: string;
@@ -16,7 +18,12 @@ export interface AgentFacts {
   newestSessionAt?: string;
   unreadable: { path: string; reason: string }[];
   /** Each settings file with runfeed's hooks, and a file that they start which is no longer there. */
-  hooks: { path: string; missing?: string }[];
+  hooks: { path: string; missing?: string; instance?: string }[];
+  /** Its hooks only pass questions on, and record no session. */
+  onlyQuestions?: boolean;
+  /** What must be there for its prompts to be reported. Absent if it shows none. */
+  promptsNeed?: AgentPrompts["seenBy"];
+  hasPlugin?: boolean;
   /** Whether it is set to send OpenTelemetry to the service. */
   exports: boolean;
 }
@@ -26,6 +33,8 @@ const missingFile = (command: string): string | undefined =>
   quietly(() => shellWords(command, (variable) => `$${variable}`))?.find(
     (word): word is string => typeof word === "string" && isAbsolute(word) && !word.includes("$") && !existsSync(word),
   );
+
+const instanceIn = (hook: string): string | undefined => /(?: --instance |\/v1\/instances\/)([\w.:-]+)/.exec(hook)?.[1];
 
 function exportsTo({ telemetry, sessions }: Agent, url: string): boolean {
   if (!telemetry) return false;
@@ -55,7 +64,14 @@ export async function examineAgent(agent: Agent, serviceUrl: string | undefined)
     hooks: [...new Set(agent.hooks?.settingsFiles(process.env, process.cwd()))]
       .map((path) => ({ path, commands: hooksIn(path) }))
       .filter(({ commands }) => commands.length > 0)
-      .map(({ path, commands }) => ({ path, missing: commands.map(missingFile).find(Boolean) })),
+      .map(({ path, commands }) => ({
+        path,
+        missing: commands.map(missingFile).find(Boolean),
+        instance: commands.map(instanceIn).find(Boolean),
+      })),
+    onlyQuestions: agent.hooks?.onlyQuestions,
+    promptsNeed: agent.prompts?.seenBy,
+    hasPlugin: agent.plugin && isOwnFile(agent.plugin.path(process.env)),
     exports: serviceUrl !== undefined && exportsTo(agent, serviceUrl),
   };
 }
