@@ -18,7 +18,8 @@ vi.setConfig(LIMITS);
 const service = useService();
 
 const PROMPT_MS = 5_000;
-const ANSWER_MS = 45_000;
+/** An ending that an agent's file only suggests, as OpenCode's after a denial, takes a minute. */
+const ANSWER_MS = 90_000;
 /** The default `minRunSeconds` of ntfy. */
 const LONG_TURN_MS = 120_000;
 
@@ -26,6 +27,7 @@ const LONG_TURN_MS = 120_000;
 const GATED = "sh gated.sh";
 Object.assign(SCRIPTS, {
   gated: [{ say: "This needs approval.", calls: [{ shell: GATED, escalate: true }] }, { say: "All done." }],
+  edit: [{ calls: [{ write: ["cart.ts", "export const total = 42;\n"] }] }, { say: "All done." }],
   hello: [{ say: "Hello." }],
 });
 
@@ -149,6 +151,42 @@ for (const [agent, face] of Object.entries(INTERFACES)) {
     await answer("third", "deny");
     expect(await rig.ended("third")).toMatchObject({ toolCalls: { total: 1, failed: 1 } });
     expect(rig.hasStarted()).toBe(false);
+  });
+}
+
+for (const [agent, route] of [
+  ["claude", "hooks"],
+  ["codex", "tmux"],
+  ["gemini", "tmux"],
+]) {
+  scenario(`${agent}/waits/watch+${route}`, async (rig, { expect }) => {
+    const face = INTERFACES[agent];
+    if (face.needs || route === "hooks") await installHooks(rig.machine, rig.account, ["--agent", agent]);
+    await rig.watch();
+    const pane = await rig.open(face);
+    if (route === "hooks") await pane.type("SCN:gated first");
+    else rig.machine.start("tmux", [...RUNFEED, "tmux", ...pane.target, "--send", "SCN:gated first"], rig.account.env);
+    await pane.shows(face.question);
+    expect((await rig.runOf("first", (run) => run.waiting)).waiting.detail).toContain(GATED);
+    pane.press("Enter");
+    await rig.runOf("first", (run) => !run.waiting);
+    rig.openGate();
+    const { instanceId, sessionId } = await rig.ended("first");
+    expect(await rig.api.session(instanceId, sessionId).rows("waiting")).toHaveLength(1);
+  });
+}
+
+for (const agent of ["codex", "gemini"]) {
+  scenario(`${agent}/waits/refused-edit`, async (rig, { expect }) => {
+    const face = INTERFACES[agent];
+    if (face.needs) await installHooks(rig.machine, rig.account, ["--agent", agent]);
+    const output = await rig.watch();
+    const pane = await rig.open(face);
+    await pane.type("SCN:edit first");
+    await pane.shows(face.question);
+    expect((await rig.runOf("first", (run) => run.waiting)).waiting.detail).toContain("cart.ts");
+    pane.press("Escape");
+    expect([(await rig.ended("first")).status, output.stderr]).toEqual(["cancelled", ""]);
   });
 }
 

@@ -1,10 +1,13 @@
 import { homedir } from "node:os";
 import { join } from "node:path";
+import type { ToolEvent } from "../../capture/adapter.ts";
 import type { AgentServer, OpenQuestion, RpcPeer, ServerClient } from "../../capture/hooks/prompts.ts";
-import { type Json, object, objects, text } from "../../capture/json.ts";
+import { type Json, object, objects, serialise, text } from "../../capture/json.ts";
 
 const RUN_COMMAND = "item/commandExecution/requestApproval";
 const CHANGE_FILES = "item/fileChange/requestApproval";
+/** The patch can be within a quoted string. */
+const PATCHED_FILE = /\*\*\* (?:\w+ File|Move to): (.+?)(?:\\+n|$)/gm;
 const WAITS = new Set<unknown>(["waitingOnApproval", "waitingOnUserInput"]);
 /** A waiting thread's request is replayed well within this. Past it, the wait is reported without its subject. */
 const REPLAY_MS = 2_000;
@@ -21,8 +24,6 @@ interface ServerRequest {
   id: unknown;
   method: unknown;
   params: Json;
-  /** The files that it would edit, where the server says. */
-  paths?: string;
 }
 
 function statusOf(status: unknown): Thread["status"] {
@@ -32,8 +33,12 @@ function statusOf(status: unknown): Thread["status"] {
   return Array.isArray(activeFlags) && activeFlags.some((flag) => WAITS.has(flag)) ? "waiting" : "busy";
 }
 
+/** A request to edit does not name its files, and the patch is in a call that is still open. */
+const patchedBy = (calls: ToolEvent[]): string =>
+  calls.flatMap(({ args }) => [...serialise(args).matchAll(PATCHED_FILE)].map(([, path]) => path)).join(", ");
+
 /** What a request of the server's asks a person, if it is for one. */
-function askedIn({ method, params, paths }: ServerRequest): string | undefined {
+function askedIn({ method, params }: ServerRequest, calls: ToolEvent[]): string | undefined {
   const why = text(params.reason) ? ` (${params.reason})` : "";
   switch (method) {
     case RUN_COMMAND: {
@@ -42,7 +47,7 @@ function askedIn({ method, params, paths }: ServerRequest): string | undefined {
       return `Codex needs permission to run: ${subject}${why}`;
     }
     case CHANGE_FILES:
-      return `Codex needs permission to edit ${paths || "files"}${why}`;
+      return `Codex needs permission to edit ${patchedBy(calls) || "files"}${why}`;
     case "item/permissions/requestApproval":
       return `Codex asks for more permissions${why}`;
     case "item/tool/requestUserInput":
@@ -82,16 +87,12 @@ class AppServerClient implements ServerClient {
     if (method === "thread/status/changed") await this.#setStatus(threadId, params.status);
     else if (method === "thread/closed") this.#threads.delete(threadId);
     else if (method === "serverRequest/resolved") this.#requests.delete(JSON.stringify(params.requestId));
-    else if (id !== undefined) {
-      const request = { id, method, params };
-      this.#requests.set(JSON.stringify(id), request);
-      if (method === CHANGE_FILES) await this.#notePaths(request);
-    }
+    else if (id !== undefined) this.#requests.set(JSON.stringify(id), { id, method, params });
   }
 
-  session(id: string): ReturnType<ServerClient["session"]> {
+  session(id: string, calls: ToolEvent[] = []): ReturnType<ServerClient["session"]> {
     const family = this.#family(id);
-    const questions = family.flatMap((threadId) => this.#questionsOf(threadId));
+    const questions = family.flatMap((threadId) => this.#questionsOf(threadId, calls));
     const status = this.#threads.get(id)?.status;
     return status && { status: questions.length > 0 ? "waiting" : status, questions };
   }
@@ -107,7 +108,8 @@ class AppServerClient implements ServerClient {
   async interrupt(id: string): Promise<string[]> {
     const family = this.#family(id);
     for (const threadId of family.filter((each) => this.#threads.get(each)?.status !== "idle")) {
-      const turn = await this.#lastTurn(threadId);
+      const newest = { threadId, limit: 1, sortDirection: "desc" };
+      const [turn] = objects((await this.peer.request("thread/turns/list", newest)).data);
       if (turn?.status === "inProgress") await this.peer.request("turn/interrupt", { threadId, turnId: turn.id });
     }
     return family;
@@ -121,12 +123,12 @@ class AppServerClient implements ServerClient {
     return [...family];
   }
 
-  #questionsOf(threadId: string): OpenQuestion[] {
+  #questionsOf(threadId: string, calls: ToolEvent[]): OpenQuestion[] {
     const thread = this.#threads.get(threadId);
     if (thread?.status !== "waiting") return [];
     const questions = [...this.#requests].flatMap(([key, request]) => {
       const { method, params } = request;
-      const detail = params.threadId === threadId && askedIn(request);
+      const detail = params.threadId === threadId && askedIn(request, calls);
       return detail ? { key, detail, isAnswerable: method === RUN_COMMAND || method === CHANGE_FILES } : [];
     });
     if (questions.length > 0 || Date.now() - thread.changedAt < REPLAY_MS) return questions;
@@ -135,11 +137,6 @@ class AppServerClient implements ServerClient {
 
   async #read(threadId: string): Promise<Json> {
     return object((await this.peer.request("thread/read", { threadId })).thread);
-  }
-
-  async #lastTurn(threadId: string): Promise<Json | undefined> {
-    const params = { threadId, limit: 1, sortDirection: "desc", itemsView: "full" };
-    return objects((await this.peer.request("thread/turns/list", params)).data)[0];
   }
 
   async #setStatus(threadId: string, stated: unknown): Promise<void> {
@@ -160,15 +157,6 @@ class AppServerClient implements ServerClient {
     if (isSubscribed === (status === "waiting")) return;
     if (isSubscribed) await this.peer.request("thread/unsubscribe", { threadId });
     else if (thread.isSubscribed) await this.peer.request("thread/resume", { threadId, excludeTurns: true });
-  }
-
-  /** A request to edit names only its item. */
-  async #notePaths(request: ServerRequest): Promise<void> {
-    const { threadId, itemId } = request.params;
-    const item = objects((await this.#lastTurn(String(threadId)))?.items).find(({ id }) => id === itemId);
-    request.paths = objects(item?.changes)
-      .map(({ path }) => path)
-      .join(", ");
   }
 }
 

@@ -85,7 +85,7 @@ export const opencodePlugin: AgentPlugin = {
     join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), ".config"), "opencode", "plugins", "runfeed.js"),
   source: ({ folder, allowControl }) =>
     [
-      "// Written by runfeed, to tell `runfeed watch` of OpenCode's prompts. `runfeed uninstall` removes it.",
+      "// It tells `runfeed watch` of OpenCode's prompts.",
       'import { mkdirSync, readFileSync, renameSync, rmSync, unlinkSync, writeFileSync } from "node:fs";',
       'import { join } from "node:path";',
       "",

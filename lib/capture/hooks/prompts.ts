@@ -50,7 +50,10 @@ export interface ServerClient {
   /** Takes a notification or a request from the server. */
   receive(message: Json): Promise<void>;
   /** Undefined for a session that the server is not running. Its subagents' questions are among its own. */
-  session(id: string): { status: SessionSign["status"]; questions: OpenQuestion[] } | undefined;
+  session(
+    id: string,
+    openCalls?: ToolEvent[],
+  ): { status: SessionSign["status"]; questions: OpenQuestion[] } | undefined;
   /** False if the question is no longer open. */
   answer(key: string, action: Answer["action"]): Promise<boolean>;
   /** Ends the turn that the session is in, and those of its subagents. Gives the ids of all these sessions. */

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { unlinkSync } from "node:fs";
 import { join } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import type { Asked } from "../../../lib/capture/hooks/input.ts";
 import type { OpenQuestion } from "../../../lib/capture/hooks/prompts.ts";
 import { toResourceId } from "../../../lib/capture/identity.ts";
@@ -38,7 +39,9 @@ const remove = (path: string): boolean => quietly(() => unlinkSync(path) ?? true
 export const readNote = (agent: string, session: string): Note | undefined =>
   readStamped(fileOf(agent, session, "json"));
 
-export const removeNote = (agent: string, session: string): boolean => remove(fileOf(agent, session, "json"));
+/** Unless a newer one has replaced it. */
+export const removeNote = (agent: string, session: string, note: Note): boolean =>
+  isDeepStrictEqual(readNote(agent, session), note) && remove(fileOf(agent, session, "json"));
 
 /** For a hook. The agent shows one question at a time, so this one replaces the last. */
 export function noteQuestion(agent: string, session: string, { detail, command, at = Date.now() }: Asked): void {

@@ -33,6 +33,8 @@ export class LiveTurn {
     const [first] = shown.questions;
     if (questions.current && questions.current.key !== first?.key) questions.drop(questions.current);
     if (first && !questions.current) questions.add({ ...first, id: randomUUID(), at: Date.now() });
+    // The call that it is about can reach the file after the question is seen.
+    if (first && questions.current) questions.current.detail = first.detail;
     this.#add(questions.update(turn, first ? "waiting" : "busy", Date.now()));
   }
 

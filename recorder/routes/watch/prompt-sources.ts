@@ -30,7 +30,7 @@ export interface Looking {
 
 function byServer({ agent, sessionId, turn, servers }: Looking): Shown | undefined {
   const client = servers.clientOf(agent);
-  const session = client?.session(sessionId);
+  const session = client?.session(sessionId, [...turn.openCalls.values()]);
   if (!client || !session) return undefined;
   return {
     ...session,
@@ -51,7 +51,10 @@ function byStatus({ agent, turn, writers }: Looking): Shown | undefined {
 }
 
 /** No hook tells of an answer. The command's process shows it, or else the file does. */
-function isUnanswered({ at, command }: NotedQuestion, { agent, turn, writers, table }: Looking): boolean {
+function isUnanswered(
+  { at, command }: NotedQuestion,
+  { agent, turn, writers, table }: Omit<Looking, "servers">,
+): boolean {
   if (!command) return turn.lastAt <= at;
   const runsIt = ({ pid, startedAt }: ProcessInfo): boolean =>
     startedAt >= at - START_SLACK_MS &&
@@ -61,13 +64,14 @@ function isUnanswered({ at, command }: NotedQuestion, { agent, turn, writers, ta
   return turn.lastAt <= at || [...turn.openCalls.values()].some((call) => call.command === command);
 }
 
-function byNote(looking: Looking): Shown | undefined {
+/** What the agent's hook or plugin has noted. */
+export function byNote(looking: Omit<Looking, "servers">): Shown | undefined {
   const { agent, sessionId, turn } = looking;
   const note = agent.plugin || agent.hooks?.onlyQuestions ? readNote(agent.name, sessionId) : undefined;
   if (!note) return undefined;
   const { pid, actions } = note;
   const questions = note.questions.filter((each) => each.at >= turn.startedAt && (pid || isUnanswered(each, looking)));
-  if (pid ? !isPidInUse(pid) : questions.length === 0) return void removeNote(agent.name, sessionId);
+  if (pid ? !isPidInUse(pid) : questions.length === 0) return void removeNote(agent.name, sessionId, note);
   return {
     ...{ questions, actions, status: questions.length > 0 ? "waiting" : undefined },
     answer: (key, action) => askPlugin(agent.name, sessionId, action, key),

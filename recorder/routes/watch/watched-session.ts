@@ -87,7 +87,7 @@ export class WatchedSession {
         this.#progress ??= "";
         return;
       } while (session.hasMore);
-      this.#agent.lookForQuestions(tick, this.#live.has(session.turn?.runId));
+      this.#agent.lookForQuestions(tick, this.#live.has(session.turn?.runId) && !this.#isImported);
       isGuessed = this.#conclude(tick);
       await this.#send(tick);
       await this.#beatIfTakenOver();
