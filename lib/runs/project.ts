@@ -5,11 +5,12 @@ import { type RunKey, runKey } from "../store/items/run-records.ts";
 import { type SessionCommit, sessionRefOf } from "../store/log/session-log.ts";
 import { settled } from "../store/table/settled.ts";
 import { listedRecord, recordOf, recordSeqs } from "./record.ts";
+import { countOnce } from "./reports/count-once.ts";
 import { searchFilterOf } from "./search/filter.ts";
 
 const RUNS_AT_ONCE = 20;
 
-type Projecting = Uses<"sessions" | "runs" | "now">;
+type Projecting = Uses<"table" | "sessions" | "runs" | "now">;
 
 export interface Projection {
   heartbeat?: Heartbeat;
@@ -43,12 +44,13 @@ export function projectRuns(
 }
 
 async function projectRun(
-  { sessions, runs: items, now }: Projecting,
+  services: Projecting,
   commit: SessionCommit,
   run: Run,
   rows: ReadonlyMap<number, StoredRow>,
   { heartbeat, isRebuild }: Projection,
 ): Promise<void> {
+  const { sessions, runs: items, now } = services;
   const session = sessionRefOf(commit.pk);
   const { tenant } = session;
   const key = runKey({ ...session, runId: run.id, startedAt: run.startedAt });
@@ -67,7 +69,9 @@ async function projectRun(
   const range = lastSeq ? { runId: run.id, from: run.startSeq, to: lastSeq } : undefined;
   const filter = range && (await searchFilterOf({ sessions }, commit, range, earlier));
   const record = listedRecord(recordOf(session, run, rows, heartbeat));
-  await items.put(tenant, { key, asOf: commit.sk, record, lastSeq, filter, lookups: stored?.lookups }, now());
+  const kept = { lookups: stored?.lookups, isDuplicate: known?.isDuplicate };
+  await items.put(tenant, { key, asOf: commit.sk, record, lastSeq, filter, ...kept }, now());
+  await countOnce(services, session, key, record);
 }
 
 /** Every key that a record of a run in this commit may have. */

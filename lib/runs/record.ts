@@ -1,3 +1,4 @@
+import { SOURCE as OTLP_SOURCE } from "../capture/otlp/events.ts";
 import type { RunState } from "../contract/feed.ts";
 import { fitChanges } from "../contract/fit-changes.ts";
 import type { SessionRef } from "../contract/ids.ts";
@@ -27,6 +28,22 @@ function loggedState(run: Run, heartbeat: Heartbeat | undefined): RunState {
   if (run.end) return "ended";
   return troubleOf(run) ?? (heartbeatOf(run, heartbeat)?.engine === "idle" ? "idle" : "working");
 }
+
+const SOURCES = new Map([
+  ["file", "file"],
+  ["transcript", "file"],
+  [OTLP_SOURCE, "telemetry"],
+] as const);
+
+const routeOf = (
+  { stated, control, silent }: Run,
+  { source, createdAt }: Stored<"run_start">,
+): StoredRecord["route"] => ({
+  source: SOURCES.get(source as "file"),
+  isSupervised: stated || control ? true : undefined,
+  isSilent: silent,
+  reportedAt: createdAt,
+});
 
 export function recordOf(
   ref: SessionRef,
@@ -63,6 +80,7 @@ export function recordOf(
     ...figuresOf(run),
     checks: checkResultsOf(run, start),
     changes: (rows.get(run.changes?.seq ?? 0) as Stored<"run_end" | "system"> | undefined)?.changes ?? null,
+    route: outline.labels.agentSession ? routeOf(run, start) : undefined,
     controls: run.end ? undefined : run.control?.actions,
   };
 }
@@ -80,7 +98,7 @@ export const timelineUrl = (
 ): string => `${publicUrl}/#/sessions/${instanceId}/${sessionId}/${seq}`;
 
 export function shownRecord(
-  { usage, shas, changes = null, ...record }: StoredRecord,
+  { usage, shas, route, changes = null, ...record }: StoredRecord,
   publicUrl: string | undefined,
 ): RunRecord {
   return {

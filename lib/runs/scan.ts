@@ -6,6 +6,7 @@ import type { RunPage } from "../store/items/run-items.ts";
 import { commitLookup, pullRequestLookup, sessionLookup } from "../store/items/run-lookups.ts";
 import {
   ALL_KEYS,
+  countedRecordIn,
   endedKey,
   type KeyRange,
   type RunItem,
@@ -97,7 +98,8 @@ function foundIn(items: readonly RunItem[], scan: RunScan): FoundRun[] {
   const matches = matcherOf(scan);
   return items.flatMap((item) => {
     const { sk: key, lastSeq } = item;
-    const record = recordIn(item);
+    // Whoever names a session in full is shown all of its runs, whichever reports count.
+    const record = scan.instanceId && scan.sessionId ? recordIn(item) : countedRecordIn(item);
     if (!record || !hasKeys(record, scan) || !matches(countedRun(record))) return [];
     const position = scan.order === "ended" ? record.endedAt && endedKey(key, record.endedAt) : key;
     return position ? [{ key, record, lastSeq, position }] : [];

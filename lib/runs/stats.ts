@@ -5,7 +5,7 @@ import type { RunFilter } from "../contract/runs.ts";
 import type { Stats } from "../contract/stats.ts";
 import type { Uses } from "../platform/services.ts";
 import { type Shard, shardsOf } from "../store/items/day-totals.ts";
-import { type KeyRange, type RunKey, recordIn, type StoredRecord } from "../store/items/run-records.ts";
+import { countedRecordIn, type KeyRange, type RunKey, type StoredRecord } from "../store/items/run-records.ts";
 import { type CountedRun, countedRun } from "../store/items/totals-block.ts";
 import { settled } from "../store/table/settled.ts";
 import { freshnessOf } from "./freshness.ts";
@@ -40,7 +40,7 @@ async function* keyedPortions(services: Scanning, scan: RunScan): AsyncGenerator
 async function* shardPortions({ runs }: Scanning, shard: Shard, range: KeyRange): AsyncGenerator<Portion> {
   const named: RunKey[] = [];
   const readNamed = async (): Promise<Portion> => ({
-    records: (await runs.getMany(shard.tenant, named.splice(0))).flatMap((item) => recordIn(item) ?? []),
+    records: (await runs.getMany(shard.tenant, named.splice(0))).flatMap((item) => countedRecordIn(item) ?? []),
   });
   for await (const entries of runs.totals.read(shard, range)) {
     const counted: CountedRun[] = [];

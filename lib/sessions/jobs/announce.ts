@@ -6,17 +6,22 @@ import { settled } from "../../platform/settled.ts";
 import type { Notice } from "../../rules/commit/state.ts";
 import { timelineUrl } from "../../runs/record.ts";
 import { readCommit } from "../../store/log/commit.ts";
+import { feedKey } from "../../store/log/notification-log.ts";
 import { type SessionCommit, type SessionContent, sessionRefOf } from "../../store/log/session-log.ts";
+import { withoutRepeats } from "./announce-once.ts";
 import { noteRunStarted } from "./silence.ts";
 
 /** Publishes what a commit owes, and returns where each notification stands in the tenant's feed. */
 export async function announceCommit(
-  services: Publishing & Uses<"sessions" | "tenants" | "metric" | "logger">,
+  services: Publishing & Uses<"sessions" | "runs" | "tenants" | "metric" | "logger">,
   commit: SessionCommit,
+  { allowsRepeats = false } = {},
 ): Promise<number[]> {
-  const notices = commit.content.notices ?? [];
-  const notifications = await settled(notices.map((notice) => notificationOf(services, commit, notice)));
-  const started = notices.findLast(({ type }) => type === "run.started");
+  const owed = commit.content.notices ?? [];
+  const all = await settled(owed.map((notice) => notificationOf(services, commit, notice)));
+  const notifications = allowsRepeats ? all : await withoutRepeats(services, commit, all);
+  const notices = owed.filter((_, index) => notifications.some(({ id }) => id === all[index]?.id));
+  const started = owed.findLast(({ type }) => type === "run.started");
   if (started) await noteRunStarted(services, sessionRefOf(commit.pk), Date.parse(started.timestamp));
   const seqs = await publish(services, sessionRefOf(commit.pk).tenant, notifications);
   for (const notice of notices) {
@@ -27,6 +32,18 @@ export async function announceCommit(
     services.logger.info(CHECK_BROKEN, { ...sessionRefOf(commit.pk), check, seqs: rows.join() });
   }
   return seqs;
+}
+
+/** Where those of a commit's notifications stand that have been published. It publishes none. */
+export async function findAnnounced(
+  { notifications }: Uses<"notifications">,
+  commit: SessionCommit,
+): Promise<number[]> {
+  const hashes = (commit.content.notices ?? []).map((notice) => digest([idOf(commit, notice)]));
+  const { result } = await notifications.append(feedKey(sessionRefOf(commit.pk).tenant), async ({ pointer }) => ({
+    result: hashes.flatMap((hash) => pointer(hash) ?? []),
+  }));
+  return result;
 }
 
 /**

@@ -4,11 +4,13 @@ import { forgetReplies } from "../../notifications/forget.ts";
 import { handleFeedCommit } from "../../notifications/publish.ts";
 import type { Services, Uses } from "../../platform/services.ts";
 import { settled } from "../../platform/settled.ts";
-import type { SessionState, StoredRow } from "../../rules/commit/state.ts";
-import { removeRuns, runKeysIn } from "../../runs/project.ts";
+import type { SessionState } from "../../rules/commit/state.ts";
+import { removeRuns, runKeysIn, runsIn } from "../../runs/project.ts";
+import { reconsider, recordsOf } from "../../runs/reports/count-once.ts";
 import { restamp } from "../../store/items/list-stamps.ts";
+import { type AgentSession, agentSessionOf, joinReporters, markErased } from "../../store/items/reporters.ts";
 import { lookUp, sessionLookup } from "../../store/items/run-lookups.ts";
-import { ALL_KEYS } from "../../store/items/run-records.ts";
+import { ALL_KEYS, recordIn } from "../../store/items/run-records.ts";
 import { readCommit } from "../../store/log/commit.ts";
 import { emptyIds } from "../../store/log/id-set.ts";
 import { feedKey } from "../../store/log/notification-log.ts";
@@ -21,7 +23,7 @@ import {
 } from "../../store/log/session-log.ts";
 import { assertReadable, findSession } from "../read/session.ts";
 import { syncSummary } from "../write/summary.ts";
-import { announceCommit } from "./announce.ts";
+import { announceCommit, findAnnounced } from "./announce.ts";
 import { withoutText } from "./erased-notification.ts";
 
 const TIME_BUDGET_MS = 20_000;
@@ -35,20 +37,28 @@ type Sealing = Uses<"table" | "sessions" | "ring" | "config" | "now">;
 async function seal(
   services: Sealing,
   ref: SessionRef,
-  sealOf: (head: SessionCommit | undefined) => { rows?: StoredRow[]; expired?: SessionState["expired"] } | undefined,
+  sealOf: (head: SessionCommit | undefined) => (Partial<SessionContent> & Pick<SessionState, "expired">) | undefined,
 ): Promise<void> {
   const now = services.now();
   const { head, wrote } = await services.sessions.append(sessionKey(ref), async ({ head }) => {
     const given = sealOf(head);
     if (!given) return { result: undefined };
-    const { rows = [], expired } = given;
+    const { expired, ...content } = given;
     const state = { createdAt: head?.content.state.createdAt ?? now, updatedAt: now, erased: true, expired } as const;
     const dueAt = now + services.config.ringAgainAfterMs;
-    return { result: undefined, change: { content: { rows, state }, added: emptyIds(), dropsIds: true, dueAt } };
+    return {
+      result: undefined,
+      change: { content: { rows: [], ...content, state }, added: emptyIds(), dropsIds: true, dueAt },
+    };
   });
   if (wrote && head) await services.ring([head]);
   if (head?.content.state.erased) await restamp(services.table, ref);
 }
+
+const sealForGood = (services: Sealing, ref: SessionRef, followsErasure?: true): Promise<void> =>
+  seal(services, ref, (head) =>
+    head?.content.state.erased && !head.content.state.expired ? undefined : { followsErasure },
+  );
 
 /** Erases a session whose retention period has run out, if `isDue` still holds. A newer event will reopen it. */
 export function expireSession(
@@ -78,7 +88,7 @@ export async function eraseSession(
   const session = await findSession(services, ref);
   // One that only retention has erased can still be erased for good. Any other that cannot be read is refused.
   if (!session?.head?.content.state.expired) assertReadable(ref, session);
-  await seal(services, ref, (head) => (head?.content.state.erased && !head.content.state.expired ? undefined : {}));
+  await sealForGood(services, ref);
   // The seal is owed work, so `dispatch` removes whatever this leaves.
   await removeListedRuns(services, ref, performance.now() + REQUEST_BUDGET_MS).catch((error: Error) =>
     services.logger.warn("Could not take an erased session's runs off the lists yet", { ...ref, error }),
@@ -120,15 +130,21 @@ export async function finishErasure(services: Services, sealed: SessionCommit): 
 
   // The log names the runs that have no lookup: those from earlier formats, and those that a slow writer still holds.
   const removed = new Set<string>();
+  const followed = new Set<string>();
   const cleared: SessionCommitItem[] = [];
   const blankCleared = () => settled(cleared.splice(0).map((item) => services.sessions.blank(item)));
   for await (const item of services.sessions.unblanked(sealed)) {
     if (performance.now() > deadline) return false;
     if (item.sk === sealed.sk) break;
-    await eraseNotifications(services, ref.tenant, item);
+    await eraseNotifications(services, sealed, item);
     const commit = readCommit<SessionContent>(item);
     const keys = (commit ? runKeysIn(commit) : []).filter((key) => !removed.has(key) && removed.add(key));
     await removeRuns(services, ref, keys);
+    for (const session of commit ? agentSessionsIn(commit) : []) {
+      if (followed.has(session.id)) continue;
+      followed.add(session.id);
+      if (!(await followReports(services, sealed, session, deadline))) return false;
+    }
     if (cleared.push(item) === BLANKS_AT_ONCE) await blankCleared();
   }
   // The lookup finds the runs that only a damaged commit named. An expired session may have new runs by now.
@@ -138,14 +154,75 @@ export async function finishErasure(services: Services, sealed: SessionCommit): 
   return true;
 }
 
+/** The agents' sessions that a commit's runs are labelled with. */
+function agentSessionsIn(commit: SessionCommit): AgentSession[] {
+  const { tenant } = sessionRefOf(commit.pk);
+  const starts = commit.content.rows.filter((row) => row.type === "run_start");
+  return [...starts, ...runsIn(commit)].flatMap(({ labels = {} }) => agentSessionOf(tenant, labels) ?? []);
+}
+
+/** Whether all of a session's runs report this one session of an agent's, so that erasing it takes nothing else. */
+async function holdsOnly(services: Uses<"runs">, ref: SessionRef, session: AgentSession): Promise<boolean> {
+  for await (const item of recordsOf(services, ref)) {
+    const labels = recordIn(item)?.labels;
+    if (labels && agentSessionOf(ref.tenant, labels)?.id !== session.id) return false;
+  }
+  return true;
+}
+
+/**
+ * A person's erasure seals the other reports of the agent's session too. Any report that stays may count now, in place
+ * of one that has gone. False if time ran out first.
+ */
+async function followReports(
+  services: Services,
+  sealed: SessionCommit,
+  session: AgentSession,
+  deadline: number,
+): Promise<boolean> {
+  const ref = sessionRefOf(sealed.pk);
+  const { expired } = sealed.content.state;
+  // The mark comes before the read, so a report that joins meanwhile either is read here or sees the mark.
+  if (!expired) await markErased(services.table, session);
+  const { others } = await joinReporters(services.table, session, ref);
+  if (!others.length) return true;
+  if (!(await removeListedRuns(services, ref, deadline, expired && sealed.sk))) return false;
+  for (const other of others) {
+    if (!expired && (await holdsOnly(services, other, session))) await sealForGood(services, other, true);
+    else {
+      const rivals = [ref, ...others.filter((each) => each !== other)];
+      await reconsider(services, session, other, rivals);
+    }
+  }
+  return true;
+}
+
+/** Seals a session that reports what a person has erased before, unless it holds other runs too. True if it did. */
+export async function eraseIfReportOfErased(services: Services, commit: SessionCommit): Promise<boolean> {
+  const ref = sessionRefOf(commit.pk);
+  const sessions = agentSessionsIn(commit);
+  const [session] = sessions;
+  if (!session || sessions.some(({ id }) => id !== session.id)) return false;
+  const { isErased } = await joinReporters(services.table, session, ref);
+  if (!isErased || !(await holdsOnly(services, ref, session))) return false;
+  await sealForGood(services, ref, true);
+  return true;
+}
+
 /** What the commit still owes goes out first, so that subscribers' filters see it whole. */
 async function eraseNotifications(
-  services: Uses<"table" | "sessions" | "tenants" | "notifications" | "ring" | "config" | "now" | "metric" | "logger">,
-  tenant: string,
+  services: Uses<
+    "table" | "sessions" | "runs" | "tenants" | "notifications" | "ring" | "config" | "now" | "metric" | "logger"
+  >,
+  sealed: SessionCommit,
   item: SessionCommitItem,
 ): Promise<void> {
+  const { tenant } = sessionRefOf(sealed.pk);
   const owing = item.dueAt !== undefined && readCommit<SessionContent>(item);
-  const seqs = owing ? await announceCommit(services, owing) : item.published;
+  let seqs = item.published;
+  if (owing && sealed.content.followsErasure) seqs = await findAnnounced(services, owing);
+  // Looking for repeats would read earlier rows, which may be blank by now.
+  else if (owing) seqs = await announceCommit(services, owing, { allowsRepeats: true });
   for (const seq of seqs ?? []) {
     const feedCommit = await services.notifications.itemAt(feedKey(tenant), seq);
     if (feedCommit?.dueAt !== undefined) await handleFeedCommit(services, feedCommit);

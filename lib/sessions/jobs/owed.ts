@@ -11,7 +11,7 @@ import { findSession } from "../read/session.ts";
 import { writeInputs } from "../write/commit.ts";
 import { syncSummary } from "../write/summary.ts";
 import { announceCommit } from "./announce.ts";
-import { expireSession, finishErasure } from "./erase.ts";
+import { eraseIfReportOfErased, expireSession, finishErasure } from "./erase.ts";
 import { indexSession } from "./indexing.ts";
 
 /** Does what a session's item is marked due for. Safe to run twice, or for an item that no longer is. */
@@ -33,6 +33,8 @@ async function handleCommit(services: Services, key: ItemKey): Promise<void> {
     if (await finishErasure(services, commit)) await services.sessions.markHandled(key);
     return;
   }
+  // Nothing of it is announced or listed, and the seal's own work blanks it.
+  if (await eraseIfReportOfErased(services, commit)) return services.sessions.markHandled(key);
   const announced = announceCommit(services, commit);
   const ref = sessionRefOf(key.pk);
   const changed = runsIn(commit).filter(({ id }) => commit.content.recorded?.includes(id));

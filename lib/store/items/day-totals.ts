@@ -4,7 +4,7 @@ import { createBatcher } from "../table/batcher.ts";
 import { type Revised, replace, untilStored } from "../table/revise.ts";
 import { tombstoneExpiry } from "../table/schema.ts";
 import type { Table } from "../table/table.ts";
-import { KEYS_BETWEEN, type KeyRange, monthlyKey, type RunItem, type RunKey, recordIn } from "./run-records.ts";
+import { countedRecordIn, KEYS_BETWEEN, type KeyRange, monthlyKey, type RunItem, type RunKey } from "./run-records.ts";
 import type { InstanceRef } from "./tenants.ts";
 import { BLOCK_RUNS, type Entry, entryId, entryOf, type PackedBlock, pack, unpack, unpackIds } from "./totals-block.ts";
 
@@ -114,7 +114,7 @@ export class DayTotals {
     let isFull = intact ? block?.isFull : true;
     let hasRemoval = false;
     for (const key of keys) {
-      const [id, record] = [entryId(key), recordIn(items.get(key))];
+      const [id, record] = [entryId(key), countedRecordIn(items.get(key))];
       if (isFull && !entries.has(id)) overflow.push(key);
       else if (record) entries.set(id, entryOf(key, record));
       else {
@@ -150,7 +150,7 @@ export class DayTotals {
     }
     const entries = new Map<string, Entry>();
     for await (const item of this.table.each<RunItem>(under(monthlyKey("runs", shard.tenant, prefix).pk, prefix))) {
-      const [id, record] = [entryId(item.sk), recordIn(item)];
+      const [id, record] = [entryId(item.sk), countedRecordIn(item)];
       if (!record || heldElsewhere.has(id) || damagedBelow.some((below) => item.sk.startsWith(below))) continue;
       if (shardOf({ ...shard, ...record }).pk === shard.pk) entries.set(id, entryOf(item.sk, record));
     }

@@ -44,6 +44,7 @@ export interface RunVersion {
   filter?: SearchFilter;
   /** The lookups that are stored already. */
   lookups?: readonly string[];
+  isDuplicate?: boolean;
 }
 
 /** Records, newest first. There may be more before the sort key `last`. */
@@ -60,13 +61,17 @@ const INDEXED = {
   ended: { index: "byTenant", attribute: "tenantList", list: (tenant: string) => `ended#${tenant}` },
 } as const;
 
-export function recordItem(tenant: string, { key, asOf, record, lastSeq, lookups = [] }: RunVersion): RunItem {
+export function recordItem(
+  tenant: string,
+  { key, asOf, record, lastSeq, lookups = [], isDuplicate }: RunVersion,
+): RunItem {
   const { attribute, list } = INDEXED[record.endedAt ? "ended" : "open"];
   return {
     ...monthlyKey("runs", tenant, key),
     asOf,
     body: compress(JSON.stringify(record)),
     lastSeq,
+    isDuplicate,
     lookups: [...new Set([...lookups, ...lookupsOf(record)])],
     [attribute]: list(tenant),
     listedAs: record.endedAt ? endedKey(key, record.endedAt) : key,
@@ -110,6 +115,14 @@ export class RunItems {
     ]);
     if (!isStored && (await this.get(tenant, key))?.asOf === FOR_GOOD) await this.deleteLookups(tenant, key, added);
     else await this.totals.sync({ tenant, instanceId: version.record.instanceId }, key, now);
+  }
+
+  async markDuplicate(tenant: string, key: RunKey, isDuplicate: boolean): Promise<void> {
+    await this.table.update(monthlyKey("runs", tenant, key), {
+      update: "SET isDuplicate = :isDuplicate",
+      condition: "attribute_exists(body)",
+      values: { ":isDuplicate": isDuplicate },
+    });
   }
 
   /** Removes a run for good. Its session's lookup goes last, so that a repeat after a crash finds the run again. */

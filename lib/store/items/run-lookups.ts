@@ -45,3 +45,9 @@ export async function lookUp(
   const keys = found.sort().reverse().slice(0, limit);
   return { keys, last: found.length > limit || pages.some(({ last }) => last) ? keys.at(-1) : undefined };
 }
+
+/** The session's first run after the one with this key. */
+export async function nextRunKey(table: Table, ref: SessionRef, key: RunKey): Promise<RunKey | undefined> {
+  const values = { ":pk": lookupKey(ref.tenant, sessionLookup(ref), key).pk, ":key": key };
+  return (await table.query<ItemKey>({ keys: "pk = :pk AND sk > :key", values, limit: 1 })).items[0]?.sk;
+}

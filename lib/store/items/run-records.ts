@@ -12,6 +12,8 @@ export type StoredRecord = Omit<RunRecord, "url" | keyof Spend> & {
   usage?: ModelUsage[];
   /** The hashes of the commits that the run made. The stored `changes` has only their count. */
   shas?: string[];
+  /** What decides between two reports of one turn. `isSupervised`: it has checks or controls. */
+  route?: { source?: "file" | "telemetry"; isSupervised?: true; isSilent?: true; reportedAt: string };
 };
 
 export interface RunRef extends SessionRef {
@@ -36,6 +38,8 @@ export interface RunItem extends ItemKey {
   lastSeq?: number;
   /** The hashes of the lookups that lead to it. */
   lookups?: string[];
+  /** Another session's report of the same turn counts in its place. */
+  isDuplicate?: boolean;
   /** Its sort key in the index of open runs, or in that of ended ones. */
   listedAs?: string;
 }
@@ -64,6 +68,10 @@ export const endedKey = (key: RunKey, endedAt: string): string => endedAt + key.
 
 export const recordIn = (item: RunItem | undefined): StoredRecord | undefined =>
   item?.body && JSON.parse(decompress(item.body).json.toString());
+
+/** The same, unless another report of its turn counts in its place. */
+export const countedRecordIn = (item: RunItem | undefined): StoredRecord | undefined =>
+  item?.isDuplicate ? undefined : recordIn(item);
 
 export const KEYS_BETWEEN = "pk = :pk AND sk BETWEEN :from AND :to";
 

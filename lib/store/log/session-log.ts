@@ -27,6 +27,8 @@ export interface SessionContent {
   earlier?: Run[];
   /** The ids of the runs whose records this commit changes. */
   recorded?: string[];
+  /** A seal that follows the erasure of another report of the same agent's session. What the log still owes is not sent. */
+  followsErasure?: true;
 }
 
 export type SessionCommit = Commit<SessionContent>;

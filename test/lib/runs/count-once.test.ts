@@ -1,0 +1,181 @@
+import { randomUUID } from "node:crypto";
+import { describe, expect, it } from "vitest";
+import { sweep } from "../../../lib/platform/sweep.ts";
+import { indexSession } from "../../../lib/sessions/jobs/indexing.ts";
+import { useClockwork } from "../../support/clockwork.ts";
+import { range, runEnd, runStart, start, usage } from "../../support/events.ts";
+
+const service = useClockwork({ RUNFEED_RETENTION_DAYS: "30" });
+
+/** One session of an agent, in a tenant of its own, and the routes that can report its turns. */
+async function agentSession() {
+  const [id, tenant] = [randomUUID(), randomUUID()];
+  const api = await service.api.withKey({ scopes: ["admin"], tenant });
+  const base = service.now() - 3_600_000;
+  function route(instanceId, source, { sessionId = id, labels = {}, skewMs = 0, ...start } = {}) {
+    const session = api.session(instanceId, sessionId);
+    const timeOf = (turn, ms = 0) => base + turn * 60_000 + ms + skewMs;
+    const of = (turn, events) =>
+      events.map((event) => ({ ...event, source, runId: source === "file" ? `turn-${turn}` : `${source}-${turn}` }));
+    const opening = (turn) =>
+      of(turn, [runStart({ at: timeOf(turn), labels: { agent: "claude", agentSession: id, ...labels }, ...start })]);
+    const closing = (turn, status = "succeeded", fields = {}) =>
+      of(turn, [usage({ model: { input: 100 } }), runEnd(status, { at: timeOf(turn, 30_000), ...fields })]);
+    const turn = (n, ...ending) => [...opening(n), ...closing(n, ...ending)];
+    return { ...session, ref: { tenant, instanceId, sessionId }, opening, closing, turn };
+  }
+  return {
+    api,
+    route,
+    watch: route("laptop", "file"),
+    otel: route("claude-code", "otlp", { skewMs: 700 }),
+    async send(session, events) {
+      await session.append(...events);
+      await service.run();
+    },
+    /** The instance of each run that counts. Lists, totals and search must agree on them. */
+    async counted() {
+      const { runs } = await api.ok("GET", "/v1/runs");
+      const { total } = await api.ok("GET", "/v1/stats");
+      const { hits } = await api.ok("GET", "/v1/search?q=agent%3Dclaude");
+      const input = runs.reduce((sum, { tokens }) => sum + (tokens?.input ?? 0), 0);
+      expect([total.runs, total.tokens?.input ?? 0, hits.length]).toEqual([runs.length, input, runs.length]);
+      return runs.map(({ instanceId }) => instanceId);
+    },
+    sent: async (type = "run.finished") => (await api.ok("GET", `/v1/events?since_seq=0&types=${type}`)).events,
+  };
+}
+
+describe("a turn that telemetry and watch both report", () => {
+  it.each(["WwOo", "WOwo", "WOow", "OWwo", "OWow", "OoWw"])("is one run, told once, in the order %s", async (order) => {
+    const { watch, otel, send, counted, sent } = await agentSession();
+    const steps = {
+      W: [watch, watch.opening(0)],
+      w: [watch, watch.closing(0)],
+      O: [otel, otel.opening(0)],
+      o: [otel, otel.closing(0)],
+    };
+    for (const step of order) {
+      await send(...steps[step]);
+      expect(await counted()).toHaveLength(1);
+    }
+    expect([await counted(), (await sent("run.started")).length, (await sent()).length]).toEqual([["laptop"], 1, 1]);
+  });
+
+  it("is so when both are handled at once, and repeatedly, and after a rebuild", async () => {
+    const { watch, otel, counted, sent } = await agentSession();
+    Object.getPrototypeOf(service).copies = () => 2;
+    for (const session of [watch, otel]) for (const n of range(3)) await session.append(...session.turn(n));
+    await service.run();
+    Object.getPrototypeOf(service).copies = () => 1;
+    for (const { ref } of [otel, watch]) await indexSession(service.services(), ref);
+    expect([await counted(), (await sent()).length]).toEqual([["laptop", "laptop", "laptop"], 3]);
+  });
+
+  it("does not hide a turn that only one of them saw, and is still shown in its own session", async () => {
+    const { api, watch, otel, send, counted } = await agentSession();
+    await send(watch, watch.opening(0));
+    await send(otel, [...otel.turn(0), ...otel.turn(1)]);
+    await send(watch, [...watch.closing(0), ...watch.turn(2)]);
+    expect(await counted()).toEqual(["laptop", "claude-code", "laptop"]);
+    expect((await api.ok("GET", `/v1/runs?instance_id=claude-code&session_id=${otel.sessionId}`)).runs).toHaveLength(2);
+  });
+
+  it("is corrected if the report that counts has another ending, and never by the one that does not", async () => {
+    const { watch, otel, send, sent } = await agentSession();
+    await send(otel, otel.turn(0, "succeeded"));
+    await send(watch, [...watch.turn(0, "failed"), ...watch.turn(1, "failed")]);
+    await send(otel, otel.turn(1, "succeeded"));
+    const [first, ...rest] = await sent();
+    expect([first.data.status, ...rest.map(({ data }) => [data.status, data.supersedes])]).toEqual([
+      "succeeded",
+      ["failed", first.id],
+      ["failed", undefined],
+    ]);
+  });
+
+  it("counts as telemetry saw it if watch loses it", async () => {
+    const { watch, otel, send, counted } = await agentSession();
+    await send(otel, otel.turn(0));
+    await send(watch, watch.turn(0, "lost"));
+    expect(await counted()).toEqual(["claude-code"]);
+  });
+});
+
+it("counts history once when watch starts again under another instance, and new turns there", async () => {
+  const { route, watch, send, counted, sent } = await agentSession();
+  await send(watch, [...watch.turn(0), ...watch.opening(1)]);
+  await service.run(1);
+  const renamed = route("desk", "file");
+  await send(
+    renamed,
+    range(3).flatMap((n) => renamed.turn(n)),
+  );
+  expect([await counted(), (await sent()).length]).toEqual([["desk", "desk", "laptop"], 3]);
+});
+
+it("tells of each wait once while two routes follow a turn", async () => {
+  const { route, watch, send, sent } = await agentSession();
+  const routes = [watch, route("desk", "file")];
+  for (const session of routes) await send(session, session.opening(0));
+  for (const n of range(2)) {
+    await service.run(40);
+    const events = [start(`c${n}`), { type: "waiting", reason: "human" }].map((event) => ({
+      ...event,
+      runId: "turn-0",
+    }));
+    for (const session of routes) await send(session, events);
+  }
+  expect(await sent("run.waiting")).toHaveLength(2);
+});
+
+it("counts the report that has checks or controls, and a copy as well", async () => {
+  const { route, watch, send, counted, sent } = await agentSession();
+  const wrapped = route("ci", "wrapper", { sessionId: "job", skewMs: -8_000, controls: ["stop"] });
+  await send(wrapped, wrapped.opening(0));
+  await send(watch, watch.turn(0));
+  await send(wrapped, wrapped.closing(0));
+  expect([await counted(), (await sent()).map(({ data }) => data.instanceId)]).toEqual([["ci"], ["ci"]]);
+  const copy = route("archive", "file", { labels: { copy: "true" } });
+  await send(copy, copy.turn(0));
+  expect(await counted()).toEqual(["archive", "ci"]);
+});
+
+describe("an erasure", () => {
+  const statusOf = async (api, session) => (await api.send("GET", `${session.path}/timeline`)).status;
+
+  it.each(["watch", "otel"])("of the session of %s covers every report, later ones too, and no copy", async (name) => {
+    const { api, route, send, counted, sent, ...routes } = await agentSession();
+    const [copy, later] = [route("archive", "file", { labels: { copy: "true" } }), route("desk", "file")];
+    for (const session of [routes.watch, routes.otel, copy]) await send(session, session.turn(0));
+    await api.ok("DELETE", routes[name].path);
+    await service.run();
+    const before = (await sent()).length;
+    for (const n of range(25)) await later.append(...later.turn(n));
+    await service.run();
+    const statuses = await Promise.all([routes.watch, routes.otel, later, copy].map((each) => statusOf(api, each)));
+    expect([statuses, await counted(), (await sent()).length]).toEqual([[410, 410, 410, 200], ["archive"], before]);
+  });
+
+  it("spares a session that holds other runs too, whose report then counts", async () => {
+    const { api, route, watch, send, counted } = await agentSession();
+    const shared = route("fleet", "otlp", { sessionId: "nightly" });
+    await send(watch, watch.turn(0));
+    await send(shared, [...shared.turn(0), runStart({ labels: { agent: "claude", agentSession: "other" } }), runEnd()]);
+    expect(await counted()).toEqual(["fleet", "laptop"]);
+    await api.ok("DELETE", watch.path);
+    await service.run();
+    expect(await counted()).toEqual(["fleet", "fleet"]);
+  });
+
+  it("by retention leaves a later report, which then counts", async () => {
+    const { watch, otel, send, counted } = await agentSession();
+    await send(watch, watch.turn(0));
+    service.putClockBack(-20 * 86_400);
+    await send(otel, otel.turn(0));
+    service.putClockBack(-11 * 86_400);
+    await sweep(service.services());
+    await service.run();
+    expect([await counted(), service.errors]).toEqual([["claude-code"], []]);
+  });
+});
