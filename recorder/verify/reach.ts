@@ -14,11 +14,12 @@ const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];
 /** The fields of a package.json that configure a test runner, or how scripts run. */
 const RUNNER_FIELDS = ["jest", "mocha", "ava", "tap", "c8", "nyc", "vitest", "wireit", "config", "workspaces"];
 
-function manifestOf(text: string): Record<string, unknown> {
+/** Undefined if it is not JSON. Some runners take comments and trailing commas. */
+function manifestOf(text: string): Record<string, unknown> | undefined {
   try {
-    return Object(JSON.parse(text.trim()));
+    return Object(JSON.parse(text.trim() || "{}"));
   } catch {
-    return {};
+    return undefined;
   }
 }
 
@@ -100,6 +101,7 @@ export class Reach {
     if (name === "package.json") {
       return (text) => {
         const manifest = manifestOf(text);
+        if (!manifest) return new Map([["text that is not JSON", text]]);
         return new Map([
           ...this.#scriptsIn(text).map(([script, body]) => [`the script "${script}"`, body] as const),
           ...RUNNER_FIELDS.map((field) => [`the field "${field}"`, JSON.stringify(manifest[field]) ?? ""] as const),
@@ -148,7 +150,7 @@ export class Reach {
     const words = [...this.words].map((word) => (/^(?:t|tst|c?it)$/.test(word) ? "test" : word.replace(/^npm:/, "")));
     const isNamed = (name: string): boolean =>
       words.some((word) => word === name || (/^[\w:-]+\*/.test(word) && name.startsWith(word.replace(/\*.*/, ""))));
-    return Object.entries(Object(manifestOf(manifest).scripts))
+    return Object.entries(Object(manifestOf(manifest)?.scripts))
       .filter(([name]) => isNamed(name) || isNamed(name.replace(/^(?:pre|post)/, "")))
       .map(([name, body]) => [name, String(body)]);
   }

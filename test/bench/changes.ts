@@ -28,7 +28,9 @@ export async function changes() {
 
   const home = join(temp.path, "home");
   const env = { RUNFEED_URL: stack.url, RUNFEED_KEY: stack.rootKey, HOME: home };
-  const figures = Object.fromEntries(Object.keys(places).map((name) => [name, { start: [], end: [], hook: [] }]));
+  const figures = Object.fromEntries(
+    Object.keys(places).map((name) => [name, { start: [], end: [], hook: [], observed: 0 }]),
+  );
   for (const turn of range(ROUNDS)) {
     for (const [name, cwd] of Object.entries(places)) {
       const session = stack.api.session();
@@ -39,7 +41,8 @@ export async function changes() {
       figures[name].start.push(Number(stdout) - began);
       figures[name].end.push(Date.now() - Number(stdout));
       const [end] = await until(async () => session.rows("run_end"));
-      if (cwd === large && end.changes?.totals.added !== 1) throw new Error("The edit was not observed.");
+      // The edit comes at once, so it is observed only if the first look was done before the command started.
+      if (end.changes?.totals.added === 1) figures[name].observed++;
 
       const hook = (hook_event_name: string) => {
         const transcript_path = join(temp.path, `${session.sessionId}.jsonl`);
@@ -52,11 +55,12 @@ export async function changes() {
   }
   await stack.close();
   temp.remove();
-  return Object.entries(figures).map(([name, { start, end, hook }]) => ({
+  return Object.entries(figures).map(([name, { start, end, hook, observed }]) => ({
     measure: `Median ms, ${name}`,
     "until the command starts": round(median(start), 0),
     "slowest start": Math.max(...start),
     "from there to the exit": round(median(end), 0),
     "a prompt's hook": round(median(hook), 0),
+    "edits observed": `${observed} of ${ROUNDS}`,
   }));
 }
