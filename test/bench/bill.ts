@@ -18,7 +18,8 @@ const IDLE_SECONDS = 3_600;
 
 /** What an agent sends in a given second of its run. Each call is two appends, and brings the run's totals. */
 function eventsAt(second: number, agent, workload: Workload) {
-  if (second === 0) return [runStart({ runId: "r", objective: "Fix the build", labels: { agent: "claude" } })];
+  const labels = { agent: "claude", agentSession: `session-${agent.index}` };
+  if (second === 0) return [runStart({ runId: "r", objective: "Fix the build", labels })];
   if (second === RUN_SECONDS - 1) return [runEnd()];
   const step = (second + agent.index) % CALL_EVERY_SECONDS;
   if (step === 0) {
