@@ -8,6 +8,7 @@ import { type EndingFacts, IDLE_MS, type PaneFacts } from "../../session/ending.
 import type { ProcessRecorder } from "../../session/process-recorder.ts";
 import { likeness } from "../../session/prompt-match.ts";
 import { Questions } from "../../session/questions.ts";
+import { byNote } from "../watch/prompt-sources.ts";
 import type { PaneView } from "./pane.ts";
 
 /** tmux can report a pane dead before it has the exit status. */
@@ -121,12 +122,21 @@ export class PaneObserver {
     if (!this.task.send && isIdle && isWanted) session?.joinEarlier();
   }
 
+  /** An agent whose screen cannot be read may have a hook or a plugin that tells of its questions. */
+  #notedQuestion(): string | undefined {
+    const { session, seeker, table } = this.recorder;
+    if (!session?.turn) return undefined;
+    const writers = seeker?.processes.map((process) => ({ process })) ?? [];
+    return byNote({ agent: session.agent, sessionId: session.id, turn: session.turn, writers, table })?.questions[0]
+      ?.detail;
+  }
+
   #reportQuestion(screen: ScreenState | undefined): void {
     const { recorder } = this;
     const { session } = recorder;
     // The hooks' report of a question can be answered from afar, and a later report would take its place.
     if (session && isClaimedBy("follower", session.agent.name, session.id, recorder.table)) return;
-    const detail = screen?.shows === "question" ? screen.detail : undefined;
+    const detail = screen?.shows === "question" ? screen.detail : this.#notedQuestion();
     const { current } = this.#questions;
     if (current && current.detail !== detail) this.#questions.drop(current);
     if (detail && current?.detail !== detail) this.#questions.add({ id: randomUUID(), at: Date.now(), detail });
