@@ -12,6 +12,7 @@ const SUBCOMMANDS = new Map<string, Subcommand>([
   ["backup", () => import("./commands/backup.ts")],
   ["restore", () => import("./commands/backup.ts")],
   ["watch", () => import("./commands/watch.ts")],
+  ["share", () => import("./commands/share.ts")],
   ["run", () => import("./commands/run.ts")],
   ["import", () => import("./commands/import.ts")],
   ["hooks", () => import("./commands/hooks.ts")],

@@ -50,7 +50,7 @@ export function register(program: Command): void {
 /** An agent reads a hook's output as context and its exit code as a decision, so a fault gives neither. */
 async function receive(agent: HookedAgent, flags: RecordFlags): Promise<void> {
   try {
-    const reply = await receiveHook(agent, await readText(process.stdin), recordOptions(flags));
+    const reply = await receiveHook(agent, await readText(process.stdin), await recordOptions(flags), warn);
     if (reply) console.log(JSON.stringify(reply));
   } catch (error) {
     warn((error as Error).message);

@@ -2,11 +2,12 @@ import { type Command, Option } from "commander";
 import { IMPORT_FORMATS } from "../../lib/agents/import-formats.ts";
 import { createClient } from "../../lib/client/client.ts";
 import { plural } from "../../lib/contract/words.ts";
-import { findConnection } from "../../recorder/connection.ts";
 import { type ImportListener, importAll } from "../../recorder/routes/import/import-all.ts";
 import { FormatError } from "../../recorder/routes/import/records.ts";
 import { sourcesAt } from "../../recorder/routes/import/sources.ts";
 import { knownSecrets } from "../../recorder/session/spool.ts";
+import { pinnedInstance } from "../../recorder/sharing/key-facts.ts";
+import { recorderService } from "../../recorder/sharing/send.ts";
 import { instanceOption, sessionOption } from "../options.ts";
 import { describeFile, progressOf } from "../record/import-report.ts";
 import { warn } from "../record/options.ts";
@@ -48,10 +49,13 @@ async function importPaths(paths: string[], options: Options, command: Command):
   const named = (paths.length > 0 ? paths : ["-"]).map(sourcesAt);
   const isOneFile = named.length === 1 && !named[0]?.isFolder;
   const inFolder = new Set(named.flatMap(({ sources, isFolder }) => (isFolder ? sources : [])));
-  const client = createClient(findConnection());
+  const client = createClient(recorderService());
   // An instance from RUNFEED_INSTANCE is only this machine's default.
   const isCopy = options.session !== undefined || command.getOptionValueSource("instance") === "cli";
-  const settings = { ...options, isCopy, client, notify: options.notify ?? isOneFile, secrets: knownSecrets() };
+  const chosen = { choice: isOneFile ? "named" : "folder" } as const;
+  const instance = options.instance ?? (await pinnedInstance());
+  const notify = options.notify ?? isOneFile;
+  const settings = { ...options, isCopy, client, chosen, instance, notify, secrets: knownSecrets() };
   const total = { files: 0, stored: 0, passedOver: 0 };
 
   const listener: ImportListener = {

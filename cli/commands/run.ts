@@ -56,7 +56,7 @@ async function run(command: string, args: string[], flags: RunFlags): Promise<vo
   const verify = line ? { line, timeoutSeconds, allowTestChanges } : undefined;
   const exit = await recordCommand(
     [command, ...args],
-    { ...recordOptions(flags), verify, passKey },
+    { ...(await recordOptions(flags)), verify, passKey },
     {
       warn,
       recording({ instanceId, sessionId }) {

@@ -47,7 +47,7 @@ async function record(target: string, flags: Flags): Promise<void> {
   const stopped = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) process.once(signal, () => stopped.abort());
   let paneId = "";
-  const options = { ...recordOptions(flags), target, send, until, socket, signal: stopped.signal };
+  const options = { ...(await recordOptions(flags)), target, send, until, socket, signal: stopped.signal };
   const { status, detail, code } = await recordPane(options, {
     warn,
     found({ id, hasAgent }) {

@@ -27,7 +27,12 @@ function installPlugin(agent: Agent, plugin: AgentPlugin, { write, allowControl 
 }
 
 async function installHooks(agent: HookedAgent, flags: InstallFlags): Promise<void> {
-  const plan = { ...recordOptions(flags), flags: recordArguments(flags), http: flags.http, command: flags.command };
+  const plan = {
+    ...(await recordOptions(flags)),
+    flags: recordArguments(flags),
+    http: flags.http,
+    command: flags.command,
+  };
   const { entries, unknown, version } = await planHooks(agent, plan);
   if (unknown.length > 0) {
     const why = version ? `${agent.title} ${version} does not know them` : `\`${agent.name} --version\` did not answer`;

@@ -33,6 +33,8 @@ export function describeFile(report: FileReport): string {
   const example = firstSkipped ? `, such as: ${firstSkipped}` : "";
   if (subagents.length > 0) details.push(`read ${plural(subagents.length, "subagent")} with it`);
   if (copiedRecords > 0) details.push(`left out ${plural(copiedRecords, "record")} copied from another session`);
+  if (report.excludedRuns > 0)
+    details.push(`left out ${plural(report.excludedRuns, "run")} that \`runfeed share\` excludes`);
   if (unknown.length > 0) details.push(describeUnknown(unknown));
   if (skippedLines > 0) details.push(`skipped ${plural(skippedLines, "line")} with no readable record${example}`);
   return [`${file}: ${format}`, ...details].map((line) => terminalText(line)).join("\n  ");

@@ -1,6 +1,7 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Labels } from "../../lib/contract/terms.ts";
 import type { RecordOptions } from "../../recorder/session/options.ts";
+import { pinnedInstance } from "../../recorder/sharing/key-facts.ts";
 import { type CheckOptions, checkArguments, checksFrom, withCheckOptions } from "../check-options.ts";
 import { terminalText } from "../terminal-text.ts";
 
@@ -22,8 +23,10 @@ export const withRecordFlags = (command: Command): Command =>
 export const withStrictFlag = (command: Command): Command =>
   command.option("--strict", "exit 0 only if the run succeeded and met every check (3: broken, 4: not known)");
 
-export function recordOptions(flags: RecordFlags): RecordOptions {
-  const { instance, session, objective, label, allowControl, stopOnBreak, strict } = flags;
+/** A key that is pinned to an instance supplies the default one. */
+export async function recordOptions(flags: RecordFlags): Promise<RecordOptions> {
+  const instance = flags.instance ?? (await pinnedInstance());
+  const { session, objective, label, allowControl, stopOnBreak, strict } = flags;
   return { instance, session, objective, allowControl, stopOnBreak, strict, labels: label, checks: checksFrom(flags) };
 }
 

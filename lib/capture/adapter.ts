@@ -8,6 +8,8 @@ import type { Meter } from "./spend/meter.ts";
 export type AgentEvent = InputEvent & {
   /** On a `run_start`: the id that the run has in a copy of the recording that stops within its header. */
   headerRunId?: string;
+  /** The folder that the session or a subagent had moved to, if that is not where the run began. */
+  folder?: string;
   /** On an edit's `tool_call`: what the agent recorded of each file. Make it with `localFiles`. */
   files?: ChangedFile[];
 };

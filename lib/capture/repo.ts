@@ -43,6 +43,12 @@ function mainFolderOf({ top, gitDir }: { top: string; gitDir: string }): string 
   return basename(common).startsWith(".") ? dirname(common) : common.replace(/\.git$/, "");
 }
 
+/** The top of the checkout that holds a folder, and of the main checkout if that one is a worktree. */
+export function checkoutOf(folder: string): { top: string; main: string } | undefined {
+  const found = findRepository(folder);
+  return found && { top: found.top, main: mainFolderOf(found) };
+}
+
 function originOf(gitDir: string): string | undefined {
   const config = readIfThere(join(commonDirOf(gitDir), "config"));
   return /^\s*\[remote "origin"\][^[]*?^\s*url\s*=\s*"?([^"\r\n]+)/m.exec(config)?.[1]?.trim();

@@ -1,3 +1,4 @@
+import { object } from "../capture/json.ts";
 import type { InputEvent } from "../contract/events.ts";
 import { jsonBytes } from "../contract/text.ts";
 import type { AppendOptions, Client, Session } from "./client.ts";
@@ -35,8 +36,23 @@ export class Batch {
   }
 }
 
-/** Appends `events`, in halves if they are too many. Throws unless each one was stored or refused on its own account. */
+/** Appends what the client's gate allows of `events`. Throws unless each one was stored or refused on its own account. */
 export async function sendBatch(
+  client: Client,
+  session: Session,
+  events: InputEvent[],
+  options: AppendOptions,
+): Promise<Sent> {
+  const append = (allowed: InputEvent[]): Promise<Sent> => sendInHalves(client, session, allowed, options);
+  if (client.gate) return client.gate(events, append, options);
+  if (events.some((event) => "origin" in event && Array.isArray(object(event.origin).places))) {
+    throw new Error("These events are the recorder's, and its sharing rules apply. Send them with `runfeed flush`.");
+  }
+  return append(events);
+}
+
+/** Splits a batch that the service finds too large. */
+async function sendInHalves(
   client: Client,
   session: Session,
   events: InputEvent[],
@@ -56,8 +72,8 @@ export async function sendBatch(
       return { accepted: 0, duplicates: 0, refused: refusals([{ index: 0, message: error.detail }]) };
   }
   const half = Math.ceil(events.length / 2);
-  const first = await sendBatch(client, session, events.slice(0, half), options);
-  return addSent(first, await sendBatch(client, session, events.slice(half), options));
+  const first = await sendInHalves(client, session, events.slice(0, half), options);
+  return addSent(first, await sendInHalves(client, session, events.slice(half), options));
 }
 
 export const addSent = (a: Sent, b: Sent): Sent => ({

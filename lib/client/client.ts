@@ -44,6 +44,7 @@ export interface AppendOptions extends CallOptions {
 
 export interface Client extends RunCalls {
   readonly url: string;
+  readonly gate: ClientOptions["gate"];
   readonly subscriptions: SubscriptionCalls;
   readonly keys: KeyCalls;
   readonly controls: ControlCalls;
@@ -86,6 +87,7 @@ export function createClient(options: ClientOptions): Client {
 
   const client: Client = {
     url: settings.url,
+    gate: options.gate,
     subscriptions: subscriptionCalls(settings),
     keys: keyCalls(settings),
     controls: controlCalls(settings),

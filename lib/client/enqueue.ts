@@ -35,6 +35,7 @@ export function enqueue(spool: Spool, batch: SpooledBatch, untold: number, maxBy
     runId: first.runId,
     at: first.at,
     source: first.source,
+    ...("origin" in first && { origin: first.origin }),
     content,
     droppedEvents: untold + dropped,
   };

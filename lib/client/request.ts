@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { object, parseJson } from "../capture/json.ts";
+import type { InputEvent } from "../contract/events.ts";
 import { retryAfterMs } from "../contract/http.ts";
 import { DOTS_ARE_NO_ID, isPathStep } from "../contract/id-rule.ts";
 import type { ProblemBody } from "../contract/problem-body.ts";
@@ -26,6 +27,12 @@ export interface CallOptions {
 export interface ClientOptions extends Omit<CallOptions, "signal"> {
   url: string;
   key: string;
+  /** For the recorder: decides what a writer or a flush may send of each batch, and passes that to `append`. */
+  gate?<Sent>(
+    events: readonly InputEvent[],
+    append: (allowed: InputEvent[]) => Promise<Sent>,
+    call: CallOptions,
+  ): Promise<Sent>;
 }
 
 export interface RequestOptions extends CallOptions {

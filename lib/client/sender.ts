@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { InputEvent } from "../contract/events.ts";
-import type { Sent } from "./batches.ts";
+import { type Sent, sendBatch } from "./batches.ts";
 import { createClient, type Session } from "./client.ts";
 import { drain } from "./drain.ts";
 import { isTransient, UnreachableError } from "./errors.ts";
@@ -55,7 +55,7 @@ export class Sender {
     if (this.#pass || this.#retry || this.#stopped.signal.aborted) return;
     const options = { retry: { attempts: 1 }, signal: this.#stopped.signal };
     try {
-      await createClient(this.options.service()).append(this.options.session, [heartbeat], options);
+      await sendBatch(createClient(this.options.service()), this.options.session, [heartbeat], options);
     } catch (error) {
       if (!options.signal.aborted) this.options.onError(error as Error);
     }

@@ -103,6 +103,8 @@ export function createWriter(service: ClientOptions | (() => ClientOptions), opt
   let run = { id: options.runId ?? randomUUID(), open: false, ended: false };
   let engine: EngineMood | null | undefined;
   let timer: NodeJS.Timeout | undefined;
+  /** The recorder's gate judges a heartbeat by the origin of its run's events. */
+  let traced = {};
   let untold = 0;
   let closed = false;
 
@@ -111,7 +113,7 @@ export function createWriter(service: ClientOptions | (() => ClientOptions), opt
       heartbeats = beatAfter(heartbeatMs);
       // A heartbeat that overtook its run's start would open the run in its place.
       spoolBatch();
-      if (run.open) void sender.beat({ type: "heartbeat", runId: run.id, engine });
+      if (run.open) void sender.beat({ type: "heartbeat", runId: run.id, engine, ...traced });
     }, ms).unref();
   }
   let heartbeats = heartbeatMs > 0 ? beatAfter(Math.min(heartbeatMs, FIRST_HEARTBEAT_MS)) : undefined;
@@ -142,6 +144,7 @@ export function createWriter(service: ClientOptions | (() => ClientOptions), opt
       if (closed) throw new Error(`A ${event.type} event was written after close().`);
       if (event.type === "heartbeat") engine = event.engine;
       const stamped = { ...event, runId: trackRun(event), id: event.id ?? randomUUID(), at: event.at ?? Date.now() };
+      if ("origin" in event && stamped.runId === run.id) traced = { origin: event.origin };
       if (batch.add(capture(stamped, secrets))) spoolBatch();
       else timer ??= setTimeout(spoolBatch, flushMs);
     } catch (error) {

@@ -25,7 +25,9 @@ export const keyEntry = z.object({
   createdAt: timestamp,
 });
 export const createdKey = keyEntry.extend({ key: z.string().describe("Shown only here") });
-export const ownKey = keyEntry.pick({ tenant: true, scopes: true, instanceId: true });
+export const ownKey = keyEntry.pick({ tenant: true, scopes: true, instanceId: true }).extend({
+  storeBodies: z.boolean().describe("False if the service would withhold arguments, results and pane text"),
+});
 export const keyList = z.object({ keys: z.array(keyEntry) });
 
 export type Scope = z.infer<typeof scope>;

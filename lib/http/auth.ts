@@ -14,13 +14,13 @@ export const bearerKey = (event: HttpEvent): string =>
 export async function authenticate(
   services: Uses<"keys" | "secrets">,
   event: HttpEvent,
-  scope: Scope,
+  scope: Scope | "any",
 ): Promise<Caller> {
   const key = bearerKey(event);
   if (!key) throw new Problem(401, "unauthorized", "Send a key in the Authorization header, as `Bearer <key>`.");
   const caller = await identify(services, key);
   if (!caller) throw new Problem(401, "unauthorized", "The key in the Authorization header is unknown or revoked.");
-  if (!caller.scopes.includes(scope) && !caller.scopes.includes("admin")) {
+  if (scope !== "any" && !caller.scopes.includes(scope) && !caller.scopes.includes("admin")) {
     throw new Problem(403, "wrong_scope", `This needs a key with the ${scope} scope.`);
   }
   return caller;

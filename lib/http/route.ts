@@ -37,7 +37,7 @@ export interface Route<P extends string = string, Q = unknown, B = unknown> {
   path: P;
   summary: string;
   /** Null if it needs no key. */
-  scope: Scope | null;
+  scope: Scope | "any" | null;
   /** A strict object. Without it, the route takes no parameters. */
   query?: z.ZodType<Q>;
   body?: z.ZodType<B>;

@@ -23,6 +23,8 @@ export interface RecordingTarget extends Session {
   isOrphan?: boolean;
   /** Another route began the turn's run. */
   isClaimed?: boolean;
+  /** The user wrapped this turn, with the key that is in use here, so it needs no share rule. */
+  isChosen?: boolean;
 }
 
 /** A route's note to the other routes on this machine that it records some turns of a session. */
@@ -36,6 +38,7 @@ export interface Claim {
   follower?: ProcessId;
   /** The address that it sends to. */
   service?: string;
+  keyHash?: string;
   /** The wrapper has yet to write the ending. */
   isOpen?: boolean;
 }
@@ -54,6 +57,7 @@ interface Search {
 }
 
 const claimsFolder = (agent: string, session: string): string => homePath("claims", digest([agent, session]));
+const keyHash = (): string => digest(["claim", currentConnection()?.key], 12);
 const searchesFolder = (): string => homePath("claims", "searches");
 const filesIn = (folder: string): string[] =>
   namesIn(folder).flatMap((name) => (name.endsWith(".json") ? join(folder, name) : []));
@@ -119,7 +123,8 @@ export class TurnPlacer {
     const claim = claimOn(agent.name, id, at, table);
     if (claim?.isHeld && this.waitsForHolder && claim.service === currentConnection()?.url) return undefined;
     this.#seenAt.delete(at);
-    return claim?.place ?? { instanceId: this.instance ?? agent.name, sessionId: id };
+    if (claim) return { ...claim.place, isChosen: claim.keyHash === keyHash() };
+    return { instanceId: this.instance ?? agent.name, sessionId: id };
   }
 }
 
@@ -163,7 +168,14 @@ export class WrapperClaims {
   hold(agent: string, session: string, place: RecordingTarget, turnAt: number): void {
     const path = join(claimsFolder(agent, session), `${process.pid}-${Math.round(this.from)}.json`);
     const from = Math.min(this.#claims.get(path)?.from ?? turnAt, turnAt);
-    const claim = { place, from, until: turnAt, wrapper: this.#wrapper, service: currentConnection()?.url };
+    const claim = {
+      place,
+      from,
+      until: turnAt,
+      wrapper: this.#wrapper,
+      service: currentConnection()?.url,
+      keyHash: keyHash(),
+    };
     this.#claims.set(path, claim);
     save(path, { ...claim, isOpen: true });
   }

@@ -9,6 +9,7 @@ import type { Labels } from "../../lib/contract/terms.ts";
 import { stopServedTurn } from "../control/stop.ts";
 import { strictCode } from "../control/strict.ts";
 import type { ChangeTracker } from "../git/tracker.ts";
+import { Tracer } from "../sharing/origin.ts";
 import { agentsUnder, findWriters, isSharedServer } from "../system/agents.ts";
 import { type Processes, type ProcessInfo, readProcesses, START_SLACK_MS } from "../system/processes.ts";
 import { claimOn, WrapperClaims } from "./claims.ts";
@@ -30,7 +31,7 @@ export interface WrappedProcess {
   /** The agent that the command is, as opposed to one that it may start. */
   expected?: Agent;
   /** The run that is recorded if the command is no agent, or its session is not found. */
-  own: { instanceId: string; objective: string; labels: Labels };
+  own: { instanceId: string; objective: string; labels: Labels; folder: string };
   changes: ChangeTracker;
   /** Begins to stop it. False if there is nothing left to stop. */
   stop(why: string): boolean;
@@ -225,9 +226,10 @@ export class ProcessRecorder {
   #open(instanceId: string, sessionId: string): RunWriter {
     const { options, listener } = this;
     const session = { instanceId: options.instance ?? instanceId, sessionId: options.session ?? sessionId };
-    const { changes } = this.wrapped;
+    const { changes, clues, own } = this.wrapped;
+    const tracer = new Tracer(clues.chosen, own.folder);
     const stop = (why: string): boolean => (this.#wasStopped = this.wrapped.stop(why));
-    this.writer = new RunWriter(session, options, { actions: ["stop"], stop }, listener.warn, changes);
+    this.writer = new RunWriter(session, options, { actions: ["stop"], stop }, listener.warn, changes, tracer);
     listener.recording(session);
     return this.writer;
   }

@@ -6,10 +6,11 @@ import { createWriter, type Writer } from "../../lib/client/writer.ts";
 import type { InputEvent } from "../../lib/contract/events.ts";
 import type { RunStatus } from "../../lib/contract/terms.ts";
 import { plural } from "../../lib/contract/words.ts";
-import { findConnection } from "../connection.ts";
 import { type Controls, Supervisor } from "../control/supervisor.ts";
 import type { ChangeTracker } from "../git/tracker.ts";
 import { RunTally } from "../report/tally.ts";
+import { Tracer } from "../sharing/origin.ts";
+import { recorderService } from "../sharing/send.ts";
 import { canStop, type RecordOptions, withOptions } from "./options.ts";
 import { spoolFolder, whyUnsent } from "./spool.ts";
 
@@ -41,12 +42,13 @@ export class RunWriter {
     private readonly controls: Controls,
     private readonly warn: Warn = () => {},
     private readonly tracker?: ChangeTracker,
+    private readonly tracer = new Tracer(),
   ) {
     this.session = { instanceId, sessionId };
     const onError = (error: Error): void => {
       this.#lastError = error;
     };
-    this.#writer = createWriter(findConnection, { ...this.session, spoolDir: spoolFolder(), onError });
+    this.#writer = createWriter(recorderService, { ...this.session, spoolDir: spoolFolder(), onError });
     this.run = { id: this.#writer.runId };
     if (canStop(options)) this.#supervisor = new Supervisor(this, options, controls);
   }
@@ -61,7 +63,7 @@ export class RunWriter {
       }
       if (event.type !== "terminal") this.written++;
       if (event.type === "run_end" && runId === this.run.id) this.run.status ??= event.status;
-      this.#enqueue(withOptions({ ...event, runId }, this.options, this.controls.actions));
+      this.#enqueue(withOptions(this.tracer.trace({ ...event, runId }), this.options, this.controls.actions));
     }
   }
 

@@ -3,6 +3,8 @@ import { type Position, SessionFollower } from "../../lib/agents/follow.ts";
 import { type AgentEvent, CUT_OFF, isToolEvent, type ToolEvent } from "../../lib/capture/adapter.ts";
 import { time } from "../../lib/capture/json.ts";
 import type { SessionRef } from "../../lib/capture/sessions/store.ts";
+import { type Chosen, type Origin, Tracer } from "../sharing/origin.ts";
+import { currentLevels } from "../sharing/rules.ts";
 import type { RecordingTarget } from "./claims.ts";
 import { type Conclusion, decideEnding, type Ending, type EndingFacts } from "./ending.ts";
 import { Folding } from "./folding.ts";
@@ -29,6 +31,8 @@ export interface Turn {
 
 /** Which part of a session to record. By default, all of it. */
 export interface TurnWindow {
+  /** Default: automatic, so that only what is shared is recorded. */
+  chosen?: Chosen;
   /** Only the turns that began from this time on. */
   since?: number;
   /** A turn that began between this and `since` is recorded too, if it is still going. */
@@ -60,8 +64,11 @@ export class SessionRecorder {
   continuedRunId: string | undefined;
   /** The last `read` stopped at its limit. */
   hasMore = false;
+  /** Some events were left out, since they are not shared. */
+  hasUnshared = false;
   #reading: Iterator<AgentEvent> | undefined;
-  readonly #queue: AgentEvent[] = [];
+  readonly #queue: (AgentEvent & { origin: Origin })[] = [];
+  readonly #tracer: Tracer;
   /** The turns inside the window, by run id. */
   readonly #runs = new Map<unknown, { startedAt: number; target?: RecordingTarget }>();
   /** The events of the last turn, while that is one from before `since` which could be joined. */
@@ -73,6 +80,7 @@ export class SessionRecorder {
     private readonly window: TurnWindow = {},
     private readonly folding = new Folding(),
   ) {
+    this.#tracer = new Tracer(window.chosen);
     this.file = new SessionFollower(agent, ref, window.from, (event) => {
       window.onEarlier?.(event);
       this.#accept(event);
@@ -146,9 +154,9 @@ export class SessionRecorder {
     return conclusion ? this.#end(conclusion) : false;
   }
 
-  /** Queues a route's own events, such as a wait, as part of a turn. */
+  /** Queues a route's own events, such as a wait, as part of a turn. They are shared only if that turn is. */
   add(events: readonly AgentEvent[], turn = this.turn): void {
-    if (turn) this.#queue.push(...events.map((event) => ({ ...event, runId: turn.runId })));
+    if (turn) this.#queue.push(...events.map((event) => this.#tracer.trace({ ...event, runId: turn.runId })));
   }
 
   /** Adds to the newest turn's start. If that has been taken, a second start supplements it. */
@@ -173,14 +181,19 @@ export class SessionRecorder {
   take(place: (startedAt: number) => RecordingTarget | undefined): Outgoing[] {
     const outgoing: Outgoing[] = [];
     let count = 0;
-    for (const event of this.#queue) {
-      const run = this.#runs.get(event.runId) ?? { startedAt: Date.now() };
+    const levelOf = this.hasQueued && this.window.chosen?.choice !== "named" ? currentLevels() : undefined;
+    for (const queued of this.#queue) {
+      const run = this.#runs.get(queued.runId) ?? { startedAt: Date.now() };
       run.target ??= place(run.startedAt);
       const { target } = run;
       if (!target) break;
       count++;
+      const event = target.isChosen ? { ...queued, origin: { ...queued.origin, choice: "named" as const } } : queued;
+      const isShared = levelOf?.(event.origin) !== "none";
+      this.hasUnshared ||= !isShared;
+      if (!isShared) continue;
       const kept = target.foldedInto ? this.folding.fold(event, this.id, target) : event;
-      if (kept) outgoing.push({ event: kept, target, runId: event.runId });
+      if (kept) outgoing.push({ event: Object.assign(kept, { origin: event.origin }), target, runId: event.runId });
     }
     this.#queue.splice(0, count);
     return outgoing;
@@ -190,9 +203,8 @@ export class SessionRecorder {
   #end({ ending, error }: Conclusion): boolean {
     const turn = this.turn as Turn;
     if (turn.ended && (!turn.ended.inferred || ending.inferred)) return false;
-    const { runId } = turn;
-    if (error && this.noteError()) this.#queue.push({ ...error, runId });
-    this.#queue.push({ ...ending, type: "run_end", runId });
+    if (error && this.noteError()) this.add([error]);
+    this.add([{ ...ending, type: "run_end" }]);
     turn.ended = ending;
     return true;
   }
@@ -214,7 +226,7 @@ export class SessionRecorder {
     const turn = event.runId === this.turn?.runId ? this.turn : undefined;
     if (event.type === "engine_error" && turn?.errorFrom === "elsewhere") return;
     if (turn) note(turn, event);
-    if (!turn || event.type !== "run_end") this.#queue.push(event);
+    if (!turn || event.type !== "run_end") this.#queue.push(this.#tracer.trace(event));
   }
 
   /** A new turn is the last that will be learned of the one before. */

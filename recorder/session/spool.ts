@@ -6,6 +6,7 @@ import { lockFile, takeLock } from "../../lib/client/sender-lock.ts";
 import { diskSpool, type Spool, type SpoolEntry } from "../../lib/client/spool.ts";
 import { type Connection, findConnection } from "../connection.ts";
 import { homePath } from "../home.ts";
+import { recorderService } from "../sharing/send.ts";
 import { startDetached } from "../system/child.ts";
 import { quietly } from "../system/files.ts";
 import { waitFor } from "../system/signals.ts";
@@ -45,7 +46,7 @@ interface SendOptions extends DrainOptions {
 
 /** `drain` as the one sender, which also sends what is spooled meanwhile, since no other is started for that. */
 export async function sendAlone(spool: Spool, { wasPassed, ...options }: SendOptions): Promise<Error | undefined> {
-  const connection = findConnection();
+  const connection = recorderService();
   const file = lockFile(spoolFolder(), "flush", connection);
   let lock = takeLock(file, { wasPassed });
   const hasLock = (): boolean => {

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { it, vi } from "vitest";
+import { shareAll } from "../support/sharing.ts";
 import { AGENTS } from "./agents.ts";
 import { installHooks } from "./executions.ts";
 import { timelines } from "./observed.ts";
@@ -124,6 +125,7 @@ for (const { name, action, state, ran } of ANSWERS) {
   scenario(`claude/control/${name}`, async ({ machine, account, ...afar }, { expect, onTestFinished }) => {
     const { command, ready, question } = AGENTS.claude.screen;
     const link = await startLink(service.url, onTestFinished);
+    shareAll(account.env.RUNFEED_HOME, link.url);
     await installHooks(machine, account, ["--allow-control"]);
     const pane = await startPane(machine, [...command(true), promptFor("permission")], ready, {
       ...account.env,

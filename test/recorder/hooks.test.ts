@@ -7,6 +7,7 @@ import { createClient } from "../../lib/client/client.ts";
 import { drain } from "../../lib/client/drain.ts";
 import { diskSpool, queueOf } from "../../lib/client/spool.ts";
 import { PayloadRecorder } from "../../recorder/routes/hooks/payloads.ts";
+import { recorderService } from "../../recorder/sharing/send.ts";
 import { ofType } from "../support/agents.ts";
 import { currentReceipts } from "../support/events.ts";
 import { useImporters } from "../support/importing.ts";
@@ -22,9 +23,12 @@ const pre = (id) => ({ hook_event_name: "PreToolUse", ...call(id) });
 const post = (id) => ({ hook_event_name: "PostToolUse", ...call(id), tool_response: { stdout: "ok" }, duration_ms: 7 });
 const stop = (fields = {}) => ({ hook_event_name: "Stop", last_assistant_message: "Done", ...fields });
 
+const useHome = (home) =>
+  vi.stubEnv("RUNFEED_HOME", home).stubEnv("RUNFEED_URL", stack.url).stubEnv("RUNFEED_KEY", stack.rootKey);
+
 /** What the hook's process does with a payload that no agent sent it, without the cost of a process. */
 function spool(home, instance, payload) {
-  vi.stubEnv("RUNFEED_HOME", home).stubEnv("RUNFEED_URL", stack.url).stubEnv("RUNFEED_KEY", stack.rootKey);
+  useHome(home);
   const agent = agentNamed("claude");
   const message = { id: randomUUID(), at: Date.now(), payload, input: agent.hooks.read(payload) };
   new PayloadRecorder(agent, payload.session_id, { instance }).record(message);
@@ -50,8 +54,10 @@ function hooked(door) {
       }
     }
     if (door === "command") await user.run(["flush"], {});
-    const client = createClient({ url: stack.url, key: stack.rootKey });
-    if (door === "spool") await drain(client, diskSpool(`${user.home}/spool`, stack.rootKey), { only: () => true });
+    if (door !== "spool") return;
+    useHome(user.home);
+    await drain(createClient(recorderService()), diskSpool(`${user.home}/spool`, stack.rootKey), { only: () => true });
+    vi.unstubAllEnvs();
   }
   const write = (records) => user.file(transcript(records), path.slice(user.home.length));
   const importTranscript = () => user.run(["import", path, "--instance", instanceId]);

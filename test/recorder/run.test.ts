@@ -26,10 +26,12 @@ describe.concurrent.skipIf(process.platform === "win32")("runfeed run", () => {
     expect(cut.content).toHaveLength(64_000);
   });
 
-  it("tells the holder of a pinned key to name its instance", async () => {
+  it("tells the holder of a pinned key who names another instance what to do", async () => {
     const { key } = await stack.api.ok("POST", "/v1/keys", { scopes: ["ingest"], instanceId: "mine" });
     const { run } = newUser({ RUNFEED_KEY: key });
-    expect((await run(["run", "--", "true"])).stderr).toMatch(/pinned to instance mine.*--instance/s);
+    expect((await run(["run", "--instance", "other", "--", "true"])).stderr).toMatch(
+      /pinned to instance mine.*--instance/s,
+    );
     expect((await run(["flush"])).stderr).toMatch(/pinned to instance mine.*flush --all/s);
   });
 

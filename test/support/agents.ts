@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { afterAll } from "vitest";
 import { runCli, startCli } from "./cli.ts";
 import { tempFolder } from "./folders.ts";
+import { shareAll } from "./sharing.ts";
 import type { Stack } from "./stack.ts";
 
 export const jsonLines = (records) => records.map((record) => `${JSON.stringify(record)}\n`).join("");
@@ -20,6 +21,7 @@ export function useUsers(stack: Stack) {
     const folder = tempFolder();
     folders.push(folder);
     const session = stack.api.session();
+    shareAll(folder.path, stack.url);
     const options = (more) => ({
       home: folder.path,
       cwd: folder.path,

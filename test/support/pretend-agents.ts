@@ -7,6 +7,7 @@ import { readProcesses } from "../../recorder/system/processes.ts";
 import { jsonLines } from "./agents.ts";
 import { BIN } from "./cli.ts";
 import { claude } from "./records.ts";
+import { shareAll } from "./sharing.ts";
 import { until } from "./wait.ts";
 
 const readIfThere = (path: string) => (existsSync(path) ? readFileSync(path, "utf8") : "");
@@ -134,6 +135,7 @@ export const screens = {
 export function pretendMachine(stack, user, onTestFinished, url = stack.url) {
   const agents = pretendAgents(user);
   const { session } = user;
+  shareAll(user.home, url);
   const env = {
     ...{ ...agents.env, PATH: process.env.PATH, RUNFEED_HOME: user.home, RUNFEED_INSTANCE: session.instanceId },
     ...{ RUNFEED_URL: url, RUNFEED_KEY: stack.rootKey, CLAUDE_CODE_ENTRYPOINT: "cli" },

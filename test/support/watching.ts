@@ -1,6 +1,7 @@
 import { onTestFinished } from "vitest";
 import { useImporters } from "./importing.ts";
 import { AGENTS_OWN } from "./pretend-agents.ts";
+import { shareAll } from "./sharing.ts";
 import type { Stack } from "./stack.ts";
 import { until } from "./wait.ts";
 
@@ -25,6 +26,7 @@ export function useWatchers(stack: Stack) {
           .rows(...types)
           .catch(() => []),
       async watch(args = [], more = {}) {
+        if (more.RUNFEED_URL) shareAll(user.home, more.RUNFEED_URL);
         const cli = user.start(["watch", "--instance", instanceId, ...args], { env: { ...env, ...more } });
         onTestFinished(() => cli.child.kill("SIGKILL"));
         await until(() => cli.output.stdout.includes("Read the history") || cli.child.exitCode !== null);

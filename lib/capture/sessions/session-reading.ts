@@ -19,6 +19,7 @@ export class SessionReading {
   /** What subagents with no launching call did, until it is known which run was the latest at that time. */
   #unplaced: { finding: Finding; at: number }[] = [];
   #lastRunId: string | undefined;
+  #startFolder: string | undefined;
 
   constructor(
     private readonly agent: string,
@@ -32,7 +33,8 @@ export class SessionReading {
       new Subagents(store, ref, {
         wants: (subagent) => !standsAlone.has(subagent.path),
         record: (record) => this.unknown.count(store.unknownType(record)),
-        finding: (finding, parent, at = 0) => {
+        finding: (found, parent, { at = 0, about }) => {
+          const finding = this.#withFolder(found, about.cwd);
           if (parent) this.#foundInSubagent(finding, parent);
           else this.#unplaced.push({ finding, at });
         },
@@ -93,13 +95,19 @@ export class SessionReading {
       const at = time(finding.at);
       this.#place(at);
       this.#lastRunId = runId;
+      this.#startFolder = about.cwd;
       const repo = repoLabels(about.cwd, { ...about, at });
       this.#events.push({ ...finding, labels: { ...sessionLabels(this.agent, about.sessionId), ...repo } });
     } else {
       if (finding.type === "run_end") this.#settle(time(finding.at));
       if (finding.type === "tool_call" && this.subagents?.hasLaunched(finding.callId)) this.#readSubagents();
-      this.#events.push(finding);
+      // A turn's ending is given once the next turn's first record, with its folder, has been read.
+      this.#events.push(finding.type === "run_end" ? finding : this.#withFolder(finding, about.cwd));
     }
+  }
+
+  #withFolder<T extends Finding>(finding: T, folder: string | undefined): T {
+    return folder && folder !== this.#startFolder ? { ...finding, folder } : finding;
   }
 
   /** A subagent's prose and errors reach the session as the result of the call that launched it. */

@@ -15,7 +15,7 @@ interface Listener {
   wants(subagent: SessionRef): boolean;
   record(record: Json): void;
   /** `parent` is absent for a subagent that no call launched. */
-  finding(finding: Finding, parent: Parent | undefined, at: number | undefined): void;
+  finding(finding: Finding, parent: Parent | undefined, log: TurnLog): void;
 }
 
 export const sessionRefKey = ({ path, id }: SessionRef): string => (id ? `${path}#${id}` : path);
@@ -105,7 +105,7 @@ export class Subagents {
   }
 
   #follow(ref: SessionRef, parent: Parent | undefined): void {
-    const log: TurnLog = new TurnLog((finding) => this.listener.finding(finding, parent, log.at));
+    const log: TurnLog = new TurnLog((finding) => this.listener.finding(finding, parent, log));
     this.followed.set(sessionRefKey(ref), { source: openSource(this.store, ref), reader: this.store.create(log, ref) });
   }
 }

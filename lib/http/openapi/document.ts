@@ -110,8 +110,8 @@ function operationOf(route: Route, { sent, returned }: Schemas): object {
   return {
     operationId: route.name,
     summary: route.summary,
-    tags: [route.scope ?? "public"],
-    security: route.scope ? [{ key: [route.scope] }] : [],
+    tags: [route.scope === "any" ? "read" : (route.scope ?? "public")],
+    security: route.scope ? [{ key: route.scope === "any" ? [] : [route.scope] }] : [],
     parameters: [...inPath, ...inQuery, ...headersOf(route.documentedHeaders ?? {}, false)],
     requestBody: body && { required: true, content: json(sent.refer(body, `${name}Request`)) },
     responses: { ...Object.fromEntries(replies), default: { $ref: "#/components/responses/Problem" } },

@@ -47,9 +47,12 @@ export const keyRoutes: Route[] = [
     method: "GET",
     path: "/v1/keys/self",
     summary: "Read what the caller's own key may do",
-    scope: "read",
+    scope: "any",
     replies: { 200: ownKey },
-    handle: async ({ caller: { tenant, scopes, instanceId } }) => ({ json: { tenant, scopes, instanceId } }),
+    async handle({ services, caller: { tenant, scopes, instanceId } }) {
+      const storeBodies = services.config.storeBodies && (await services.tenants.recentSettings(tenant)).storeBodies;
+      return { json: { tenant, scopes, instanceId, storeBodies } };
+    },
   }),
   route({
     name: "revokeKey",

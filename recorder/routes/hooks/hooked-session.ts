@@ -65,11 +65,11 @@ export class HookedSession {
     if (decides) {
       if (lastLook) session.readToEnd();
       if (session.conclude({ hook: this.#hookEnding(), process: "running", status, lastLook })) this.#questions.clear();
-      await this.#send(table);
     }
     const turn = session.hasQueued ? undefined : session.openTurn;
-    if (turn && !turn.stop && !turn.fileEnding) this.#writer?.write(this.#questions.update(turn, status, Date.now()));
+    if (turn && !turn.stop && !turn.fileEnding) session.add(this.#questions.update(turn, status, Date.now()));
     else this.#questions.dropUnshown(Date.now());
+    await this.#send(table);
     if (!lastLook || !decides || session.hasQueued || session.openTurn) return false;
     this.#questions.clear();
     await Promise.all([this.#writer?.finish(), this.#changes.close()]);

@@ -20,6 +20,8 @@ import { ALREADY_ANSWERED, RUN_ENDED, readInbox, resultOf, stopIn, TAKEN } from 
 import { homePath } from "../../home.ts";
 import { canStop, type RecordOptions, withOptions } from "../../session/options.ts";
 import { homeSpool, knownSecrets, sendInBackground } from "../../session/spool.ts";
+import { type Origin, Tracer } from "../../sharing/origin.ts";
+import { currentLevels } from "../../sharing/rules.ts";
 import { quietly, readStamped, removeOld, writeStamped } from "../../system/files.ts";
 import type { HookMessage } from "./mailbox.ts";
 
@@ -27,6 +29,7 @@ const KEEP_MS = 7 * 86_400_000;
 
 interface HookState {
   run?: HookRun;
+  origin?: Origin;
   /** The run's prompt and start, to find its turn in the session's file by. */
   prompt?: string;
   startedAt?: number;
@@ -83,20 +86,25 @@ export class PayloadRecorder {
       state.prompt = promptKey(scrub(start.objective ?? "", knownSecrets()));
       state.startedAt = at;
     }
-    this.spool(events, state, step.run);
+    this.spool(events, state, step.run, input.cwd);
   }
 
   /** Spools events, and saves what has changed of `state`. Hooks that changed nothing must not overwrite each other. */
-  spool(events: AgentEvent[], state = this.state, run = state.run): void {
+  spool(events: AgentEvent[], state = this.state, run = state.run, folder?: string): void {
     const [spool, secrets, batch] = [homeSpool(), knownSecrets(), new Batch()];
+    const [tracer, levelOf] = [new Tracer({ choice: "automatic" }, folder), currentLevels()];
+    const traced = events.map((event) =>
+      tracer.trace({ folder, ...event, origin: event.runId === state.run?.runId ? state.origin : undefined }),
+    );
+    const shared = traced.filter(({ origin }) => levelOf(origin) !== "none");
     let { untold } = state;
-    events.forEach((event, index) => {
+    shared.forEach((event, index) => {
       const isFull = batch.add(capture(withOptions(event, this.options, ["stop", "allow", "deny"]), secrets));
-      if (!isFull && index < events.length - 1) return;
+      if (!isFull && index < shared.length - 1) return;
       untold = enqueue(spool, { ...this.session, events: batch.take() }, untold ?? 0).untold || undefined;
     });
-    if (untold === state.untold && JSON.stringify(run) === JSON.stringify(state.run)) return;
-    writeStamped(this.#stateFile, { ...state, run, untold });
+    const next = { ...state, run, untold, origin: traced.at(-1)?.origin ?? state.origin };
+    if (JSON.stringify(next) !== JSON.stringify(state)) writeStamped(this.#stateFile, next);
   }
 
   #missed(path: string | undefined, runId: string, { prompt, startedAt, lastTurn }: HookState): Missed {
@@ -140,7 +148,8 @@ export async function recordAlone(
     recorder.spool(events, ...state);
     if (events.length > 0) sendInBackground();
   };
-  const runId = recorder.state.run?.runId;
+  const { run: last, origin } = recorder.state;
+  const runId = origin && currentLevels()(origin) === "none" ? undefined : last?.runId;
   const answers = options.allowControl && agent.hooks.answers?.canWait(payload, process.env) && agent.hooks.answers;
 
   while (runId) {

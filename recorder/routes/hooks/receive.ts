@@ -5,6 +5,7 @@ import { type Json, object, parseJson } from "../../../lib/capture/json.ts";
 import { isResourceId } from "../../../lib/contract/id-rule.ts";
 import { claimForHooks } from "../../session/claims.ts";
 import type { RecordOptions } from "../../session/options.ts";
+import { nothingShared } from "../../sharing/rules.ts";
 import { isProcessOf, signOf } from "../../system/agents.ts";
 import { startDetached } from "../../system/child.ts";
 import { identify, type Processes, type ProcessInfo, readProcesses } from "../../system/processes.ts";
@@ -43,7 +44,12 @@ function findCaller(agent: HookedAgent, input: HookInput, table: Processes): Pro
  * The agent waits for this, so it only hands the payload to a process that follows the session's file. Where there can
  * be none, the payload is recorded as it stands. Gives the reply for the agent, if there is one.
  */
-export async function receiveHook(agent: HookedAgent, text: string, options: RecordOptions): Promise<Json | undefined> {
+export async function receiveHook(
+  agent: HookedAgent,
+  text: string,
+  options: RecordOptions,
+  warn: (text: string) => void,
+): Promise<Json | undefined> {
   const { hooks } = agent;
   const payload: Json = object(parseJson(text));
   const input = hooks.read(payload);
@@ -51,6 +57,8 @@ export async function receiveHook(agent: HookedAgent, text: string, options: Rec
   const { sessionId } = input;
   if (hooks.onlyQuestions) return void (input.type === "question" && noteQuestion(agent.name, sessionId, input.asked));
   const message: HookMessage = { id: randomUUID(), at: Date.now(), payload, input };
+  const advice = input.type === "prompt" && nothingShared();
+  if (advice) warn(advice);
   const table = readProcesses();
   const caller = findCaller(agent, input, table);
   const place = { instanceId: options.instance ?? agent.name, sessionId };

@@ -6,6 +6,8 @@ import { UnknownTypes } from "../../../lib/capture/record-types.ts";
 import type { Found } from "../../../lib/capture/sessions/store.ts";
 import type { Session } from "../../../lib/client/client.ts";
 import { claimOn, type RecordingTarget } from "../../session/claims.ts";
+import { type Chosen, Tracer } from "../../sharing/origin.ts";
+import { currentLevels } from "../../sharing/rules.ts";
 import { readProcesses } from "../../system/processes.ts";
 import type { Reading } from "./records.ts";
 import { Recogniser, unrecognised } from "./records.ts";
@@ -18,6 +20,7 @@ const MAX_WAITING_EVENTS = 5_000;
 const STILL_LIVE_MS = 3_600_000;
 
 export interface ImportOptions extends Omit<SinkOptions, "format"> {
+  chosen: Chosen;
   format?: string;
   instance?: string;
   keepOpen?: boolean;
@@ -40,6 +43,7 @@ export interface FileReport {
   unknownTypes: Record<string, number>;
   /** Records left out as a copy of another session's. */
   copiedRecords: number;
+  excludedRuns: number;
   /** The files whose calls and tokens went to this one's runs. */
   subagents: string[];
 }
@@ -57,12 +61,18 @@ class Sinks {
   readonly #processes = readProcesses();
   #firstSession: string | undefined;
   #waiting = 0;
+  readonly #tracer: Tracer;
+  readonly #levelOf = currentLevels();
+  /** Runs that were left out, since their folder is excluded. */
+  excludedRuns = 0;
 
   constructor(
     private readonly options: ImportOptions,
     /** No other route can be recording the file's sessions now. */
     private readonly isOld: boolean,
-  ) {}
+  ) {
+    this.#tracer = new Tracer(options.chosen);
+  }
 
   get isEmpty(): boolean {
     return this.#sinks.size === 0;
@@ -77,7 +87,11 @@ class Sinks {
     // Sessions that --session puts together may each count their rows from 1.
     this.#firstSession ??= session;
     const merged = format.kind === "rows" && options.session && session !== this.#firstSession;
-    for (const event of events) {
+    for (const read of events) {
+      const event = this.#tracer.trace({ ...read, origin: undefined });
+      const isExcluded = this.#levelOf(event.origin) === "none";
+      if (isExcluded && event.type === "run_start") this.excludedRuns++;
+      if (isExcluded) continue;
       if (event.type === "run_start" && format.kind === "session" && !options.instance && !options.session) {
         this.#claims.set(event.runId, claimOn(instance, named.sessionId, Number(event.at), this.#processes)?.place);
       }
@@ -160,6 +174,7 @@ export async function importFile(source: Source, options: ImportOptions): Promis
     skippedLines: reading.unreadable + recogniser.skipped,
     firstSkipped: reading.firstUnreadable,
     unknownTypes: Object.fromEntries(importer?.reading?.unknown ?? unknown),
+    excludedRuns: sinks.excludedRuns,
     copiedRecords: importer?.reading?.log.copied ?? 0,
     subagents: [...(importer?.reading?.subagents?.followed.keys() ?? [])],
   };
@@ -172,7 +187,7 @@ export async function importFile(source: Source, options: ImportOptions): Promis
 export async function importIfNeeded(
   found: Found & { agent: Agent },
   session: RecordingTarget,
-  options: Pick<ImportOptions, "client" | "instance" | "secrets">,
+  options: Pick<ImportOptions, "client" | "instance" | "secrets" | "chosen">,
 ): Promise<boolean> {
   if (session.foldedInto) return false;
   const runs = await readRuns(options.client, session, ["run_start"]);

@@ -191,9 +191,9 @@ export async function recordCommand(words: string[], given: CommandOptions, list
   let pid: number | undefined;
   let stopping: Promise<void> | undefined;
   const wrapped: WrappedProcess = {
-    clues: { since: Date.now(), words },
+    clues: { since: Date.now(), words, chosen: { choice: "named" } },
     expected: agentNamedIn(words),
-    own: { instanceId: toResourceId(basename(command)), objective, labels: repoLabels(cwd) },
+    own: { instanceId: toResourceId(basename(command)), objective, labels: repoLabels(cwd), folder: cwd },
     changes: new ChangeTracker(session, { cwd, observer: tree }),
     stop(why) {
       verifier?.stop(why);

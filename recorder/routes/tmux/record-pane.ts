@@ -48,9 +48,15 @@ export async function recordPane(options: PaneOptions, listener: PaneListener): 
   await observer?.beforeStart();
   const task: PaneOptions & { why?: string } = { ...options };
   const wrapped: WrappedProcess = {
-    clues: { since: Date.now(), joinFrom, words: send ? [send] : [], shown: () => pane.shown },
+    clues: {
+      since: Date.now(),
+      joinFrom,
+      words: send ? [send] : [],
+      shown: () => pane.shown,
+      chosen: { choice: "named" },
+    },
     expected: running?.agent ?? (isAtShell ? agentNamedIn(send?.split(/\s/, 1) ?? []) : undefined),
-    own: { instanceId: "tmux", objective: send ?? `tmux pane ${target}`, labels: repoLabels(cwd) },
+    own: { instanceId: "tmux", objective: send ?? `tmux pane ${target}`, labels: repoLabels(cwd), folder: cwd },
     changes: new ChangeTracker(session, { cwd, observer }),
     stop(why) {
       task.why ??= why;

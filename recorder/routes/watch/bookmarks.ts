@@ -18,6 +18,8 @@ export interface Bookmark extends SessionRef {
   position?: Position;
   /** Present while the service has a run of it open. */
   open?: { isLive: boolean; hadWriter: boolean };
+  /** Some of what was read was not sent, since it was not shared. */
+  hasUnshared?: boolean;
 }
 
 /** Format 1 has offsets and no fingerprints. Those cannot be checked, so a file that has changed is read again whole. */
@@ -32,13 +34,14 @@ export class Bookmarks {
   readonly #folder: string;
   readonly #bookmarks = new Map<string, Bookmark>();
 
-  /** Another key or instance has been sent nothing, so each has its own. */
-  constructor(key: string, instance: string | undefined) {
+  /** Another key or instance has been sent nothing, so each has its own. `asksForHistory` reads again what was left out. */
+  constructor(key: string, instance: string | undefined, asksForHistory: boolean) {
     this.#folder = homePath("watch", digest([key, instance]));
     for (const name of namesIn(this.#folder).filter((each) => each.endsWith(".json"))) {
       const file = join(this.#folder, name);
       const bookmark = readBookmark(file);
-      if (bookmark && statIfThere(bookmark.path)) this.#bookmarks.set(sessionRefKey(bookmark), bookmark);
+      const isWanted = bookmark && !(asksForHistory && bookmark.hasUnshared);
+      if (isWanted && statIfThere(bookmark.path)) this.#bookmarks.set(sessionRefKey(bookmark), bookmark);
       else rmSync(file, { force: true });
     }
   }

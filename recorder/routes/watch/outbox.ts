@@ -8,9 +8,10 @@ import { type Client, createClient, type Session } from "../../../lib/client/cli
 import { drain } from "../../../lib/client/drain.ts";
 import { ApiError, isTransient } from "../../../lib/client/errors.ts";
 import { queueOf } from "../../../lib/client/spool.ts";
-import { findConnection } from "../../connection.ts";
 import type { RecordingTarget } from "../../session/claims.ts";
 import { homeSpool, knownSecrets } from "../../session/spool.ts";
+import { Tracer } from "../../sharing/origin.ts";
+import { recorderService } from "../../sharing/send.ts";
 import type { Folder } from "./scanner.ts";
 
 const FIRST_RETRY_MS = 250;
@@ -37,7 +38,7 @@ export class Service {
   async use<T>(call: (client: Client) => Promise<T>): Promise<T> {
     for (let delay = FIRST_RETRY_MS; ; delay = Math.min(delay * 2, LONGEST_RETRY_MS)) {
       try {
-        const result = await call(createClient({ ...findConnection(), retry: { attempts: 1 } }));
+        const result = await call(createClient({ ...recorderService(), retry: { attempts: 1 } }));
         this.listener.serviceFault(undefined);
         return result;
       } catch (error) {
@@ -52,6 +53,7 @@ export class Service {
 /** Sends one session's events in order, in as few requests as their targets allow. */
 export class Outbox {
   readonly #batch = new Batch();
+  readonly #tracer = new Tracer();
   #to: { target: RecordingTarget; notify: boolean } | undefined;
 
   constructor(
@@ -63,7 +65,7 @@ export class Outbox {
     const to = this.#to;
     if (to && (queueOf(to.target) !== queueOf(target) || to.notify !== notify)) await this.flush();
     this.#to = { target: { ...target, isClaimed: target.isClaimed || to?.target.isClaimed }, notify };
-    if (this.#batch.add(capture(event, this.service.secrets))) await this.flush();
+    if (this.#batch.add(capture(this.#tracer.trace(event), this.service.secrets))) await this.flush();
   }
 
   async flush(): Promise<void> {

@@ -5,6 +5,7 @@ import { ChangeTracker } from "../../git/tracker.ts";
 import { isClaimedBy, type RecordingTarget, TurnPlacer } from "../../session/claims.ts";
 import { ABANDONED_MS, decideEnding } from "../../session/ending.ts";
 import { SessionRecorder } from "../../session/session-recorder.ts";
+import type { Chosen } from "../../sharing/origin.ts";
 import { importIfNeeded } from "../import/import-file.ts";
 import { AgentObserver, type Observing, type Tick } from "./agent-observer.ts";
 import type { Bookmarks } from "./bookmarks.ts";
@@ -21,6 +22,7 @@ export interface Watching extends Observing {
   service: Service;
   bookmarks: Bookmarks;
   instance: string | undefined;
+  chosen: Chosen;
 }
 
 /** Gives a session's recorder what `watch` can see of its agent, and sends what is new. */
@@ -53,7 +55,7 @@ export class WatchedSession {
     const { position, open } = watching.bookmarks.get(found) ?? {};
     this.#changes = new ChangeTracker(sessionRefKey(found));
     const onEarlier = (event: AgentEvent): void => this.#changes.see(event);
-    this.#session = new SessionRecorder(agent, { path, id }, { from: position, onEarlier });
+    this.#session = new SessionRecorder(agent, { path, id }, { from: position, onEarlier, chosen: watching.chosen });
     this.#placer = new TurnPlacer(this.#session, watching.instance, true);
     this.#outbox = new Outbox(watching.service, sessionRefKey(found));
     this.#wasLive = open?.isLive ?? false;
@@ -105,7 +107,9 @@ export class WatchedSession {
     const open = turn && { isLive: this.#live.has(turn.runId), hadWriter: this.#agent.wasSeen };
     // An ending that is held back for a wrapper has not been sent.
     if (!turn?.fileEnding && !session.hasQueued) {
-      this.watching.bookmarks.set({ agent: agent.name, path, id, modifiedAt, position: session.file.position, open });
+      const { bookmarks } = this.watching;
+      const hasUnshared = session.hasUnshared || bookmarks.get(this.found)?.hasUnshared;
+      bookmarks.set({ agent: agent.name, path, id, modifiedAt, position: session.file.position, open, hasUnshared });
     }
     const { listener } = this.watching.service;
     listener.read(agent, sessionRefKey(this.found), session.file);
@@ -146,8 +150,8 @@ export class WatchedSession {
 
   /** Returns false if events still wait for another route. */
   async #send({ table }: Tick): Promise<boolean> {
-    const { service, instance } = this.watching;
-    const options = { instance, secrets: service.secrets };
+    const { service, instance, chosen } = this.watching;
+    const options = { instance, chosen, secrets: service.secrets };
     for (const { event: read, target, runId } of this.#session.take((startedAt) =>
       this.#placer.place(startedAt, table),
     )) {

@@ -10,6 +10,7 @@ import { announceWatching } from "./running.ts";
 import { type Folder, type FoundSession, Scanner } from "./scanner.ts";
 import { WatchedSession, type Watching } from "./watched-session.ts";
 
+const DEFAULT_HISTORY_MS = 7 * 86_400_000;
 const TICK_MS = 250;
 const SHORTEST_SCAN_PAUSE_MS = 500;
 /** Looking through all folders takes at most this share of the time, however many files there are. */
@@ -30,13 +31,14 @@ export class Watcher {
 
   constructor(
     private readonly folders: readonly Folder[],
-    { instance, since, allowControl = false }: { instance?: string; since: number; allowControl?: boolean },
+    { instance, since, allowControl = false }: { instance?: string; since?: number; allowControl?: boolean },
     private readonly listener: WatchListener,
   ) {
-    const bookmarks = new Bookmarks(findConnection().key, instance);
+    const bookmarks = new Bookmarks(findConnection().key, instance, since !== undefined);
+    const chosen = { choice: folders.some(({ agent }) => agent) ? "automatic" : "folder", since } as const;
     const servers = new AgentServers(listener.problem);
-    this.#watching = { service: new Service(listener), bookmarks, instance, servers, allowControl };
-    this.#scanner = new Scanner(folders, since, bookmarks, (path, { message }) =>
+    this.#watching = { service: new Service(listener), bookmarks, instance, chosen, servers, allowControl };
+    this.#scanner = new Scanner(folders, since ?? Date.now() - DEFAULT_HISTORY_MS, bookmarks, (path, { message }) =>
       listener.problem(path, `skipped: ${message}`),
     );
   }

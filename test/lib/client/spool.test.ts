@@ -15,6 +15,7 @@ import { runCli } from "../../support/cli.ts";
 import { note, range, runEnd, runStart, typesOf } from "../../support/events.ts";
 import { tempFolder } from "../../support/folders.ts";
 import { startReceiver } from "../../support/receiver.ts";
+import { shareAll } from "../../support/sharing.ts";
 import { useStack } from "../../support/stack.ts";
 import { until } from "../../support/wait.ts";
 
@@ -84,12 +85,15 @@ describe("one sender", () => {
     const { home, folder } = newHome();
     const answers = [];
     let isHung = true;
-    const service = await startReceiver((_request, response) => {
+    const service = await startReceiver(({ method }, response) => {
+      if (method === "GET") return response.end('{"storeBodies":true,"instanceId":null}');
       const answer = () => response.end('{"accepted":1,"duplicates":0,"rejected":[],"lastSeq":1}');
       return isHung ? answers.push(answer) : answer();
     });
     onTestFinished(service.close);
     const env = { RUNFEED_URL: new URL(service.url).origin, RUNFEED_KEY: "key", HOME: home };
+    shareAll(home, env.RUNFEED_URL);
+    const appends = () => service.requests.filter(({ method }) => method === "POST");
     const hook = (n) => {
       const input = JSON.stringify({
         session_id: `s${n}`,
@@ -100,13 +104,13 @@ describe("one sender", () => {
       return runCli(["hooks", "claude-code", "--instance", "i"], { home, env, input });
     };
     for (const { stderr } of await Promise.all(range(4).map(hook))) expect(stderr).toBe("");
-    await until(() => service.requests.length);
+    await until(() => appends().length);
     expect(describeSpool(folder, "key")).toMatchObject({ groups: [{ why: "waiting", batches: 4 }], isSending: true });
 
     isHung = false;
     for (const answer of answers) answer();
     await until(() => readdirSync(folder).length === 0);
-    expect(service.requests).toHaveLength(4);
+    expect(appends()).toHaveLength(4);
   });
 
   it("sends a backlog, however many writers are open", async () => {

@@ -131,7 +131,7 @@ describe.each(GUARDED)("$title", (route) => {
     }
   });
 
-  it("refuses a key with every scope but its own", async () => {
+  it.skipIf(route.scope === "any")("refuses a key with every scope but its own", async () => {
     const scopes = ["ingest", "read", "control"].filter((scope) => scope !== route.scope);
     const reply = await call(await stack.api.withKey({ tenant: "owner", scopes }), route);
     expect(reply.body).toMatchObject({ status: 403, code: "wrong_scope" });

@@ -9,6 +9,7 @@ import { SessionFollower } from "../../../lib/agents/follow.ts";
 import { AGENTS } from "../../../lib/agents/registry.ts";
 import { BIN } from "../../support/cli.ts";
 import { tempFolder } from "../../support/folders.ts";
+import { shareAll } from "../../support/sharing.ts";
 import { newTenant } from "../../support/subscriber.ts";
 import { until } from "../../support/wait.ts";
 import { tokensOf } from "../expected.ts";
@@ -110,6 +111,7 @@ export async function startMachine(name: string, onTestFinished, shared?: Servic
         RUNFEED_KEY: api.key,
         RUNFEED_HOME: join(folder.path, `runfeed-${route}`),
       };
+      shareAll(env.RUNFEED_HOME, service.url);
       return { api, env };
     },
     /** The agent and what it has started, without whatever wraps or follows it. */
