@@ -73,6 +73,20 @@ describe.skipIf(process.platform === "win32")("with no /proc, as on macOS", () =
     expect([calls(), processes.hasFailed()]).toEqual([["ps", "lsof"], false]);
   });
 
+  it.each([
+    ["in the foreground", "S+", "/dev/ttys001", "/dev/ttys001"],
+    ["in the background", "S", "/dev/ttys001", undefined],
+    ["whose output is piped", "S+", "->0x1f", undefined],
+  ])("tells the terminal of a process %s", (_, state, output, terminal) => {
+    const { PATH } = tools(newUser(), {
+      ps: `echo '${line(7, "pi", state)}'`,
+      lsof: `printf 'p7\\nf0\\nn/dev/ttys001\\nf1\\nn${output}\\n'`,
+    });
+    pretendTo("darwin");
+    vi.stubEnv("PATH", PATH);
+    expect(readProcesses().terminalOf(7)).toBe(terminal);
+  });
+
   it("reads the system's own ps", () => {
     const child = spawn("sleep", ["600"]);
     onTestFinished(() => void child.kill());
