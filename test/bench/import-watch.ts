@@ -10,6 +10,8 @@ import { median, round, timed } from "./stats.ts";
 /** Each recent session holds a screenshot, which is read and not stored. The old ones are only looked at. */
 const RECENT = { files: 1_000, imageChars: 1_000_000, days: 1 };
 const OLD = { files: 9_000, imageChars: 100, days: 30 };
+const IDLE = { files: 5_000, imageChars: 100, days: 1, settleMs: 30_000, measureMs: 60_000 };
+const CLOCK_TICKS = 100;
 const SIZE = `${(RECENT.files * RECENT.imageChars) / 1e6} MB in ${RECENT.files + OLD.files} files`;
 const PROJECTS = 100;
 const CALLS = 15;
@@ -36,6 +38,34 @@ function writeHistory(folder: string, name: string, { files, imageChars, days })
 function megabytesRead(pid: number) {
   if (process.platform !== "linux") return undefined;
   return round(Number(/rchar: (\d+)/.exec(readFileSync(`/proc/${pid}/io`, "utf8"))[1]) / 1e6, 1);
+}
+
+/** Processor seconds so far, and resident megabytes. Only Linux says. */
+function usageOf(pid: number) {
+  const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+  const residentKb = Number(/VmRSS:\s+(\d+)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))[1]);
+  return { seconds: (Number(fields[11]) + Number(fields[12])) / CLOCK_TICKS, megabytes: residentKb / 1000 };
+}
+
+/** What `runfeed watch` costs while nothing happens, in the process that has just stored the whole history. */
+export async function idleWatching() {
+  const runfeed = await startRunfeed();
+  const folder = join(runfeed.home, "projects");
+  writeHistory(folder, "idle", IDLE);
+  const cli = startCli(["watch", folder, "--instance", "bench"], { home: runfeed.home });
+  try {
+    await until(() => cli.output.stdout.includes("Read the history"), "the history", HISTORY_TIMEOUT_MS);
+    await sleep(IDLE.settleMs);
+    const before = usageOf(cli.child.pid);
+    await sleep(IDLE.measureMs);
+    const { seconds, megabytes } = usageOf(cli.child.pid);
+    const share = ((seconds - before.seconds) * 1000) / IDLE.measureMs;
+    return [{ sessions: IDLE.files, "% of a core": round(share * 100), "resident MB": Math.round(megabytes) }];
+  } finally {
+    cli.child.kill("SIGKILL");
+    await cli.exited;
+    await runfeed.close();
+  }
 }
 
 /** `runfeed watch` on a history of 1 GB: what it reads at each start, and how soon a new call is on the feed. */

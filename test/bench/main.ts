@@ -5,7 +5,7 @@ import { bill } from "./bill.ts";
 import { checks } from "./checks.ts";
 import { hooks } from "./hooks.ts";
 import { importSpeed } from "./import-speed.ts";
-import { watching } from "./import-watch.ts";
+import { idleWatching, watching } from "./import-watch.ts";
 import { latency } from "./latency.ts";
 import { lists } from "./lists.ts";
 import { loadTime } from "./load-time.ts";
@@ -39,6 +39,7 @@ const BENCHMARKS = {
   neighbours,
   import: importSpeed,
   watch: watching,
+  "idle-watch": idleWatching,
   hooks,
 };
 
