@@ -102,7 +102,7 @@ describe.concurrent.skipIf(process.platform === "win32")("control of runfeed run
     const service = await startReceiver(answer);
     onTestFinished(service.close);
     const m = machine(onTestFinished, service.url);
-    const flags = ["--allow-control", "--stop-on-break", "--max-time", "1s"];
+    const flags = ["--allow-control", "--stop-on-break", "--forbid", "sleep", "--max-time", "1h"];
     const ran = await m.runfeed("run", ...flags, ...shell("echo one; sleep 3; echo two; exit 7")).exited;
     expect(ran).toMatchObject({ code: 7, stdout: "one\ntwo\n", stderr: expect.stringContaining("not sent yet") });
     expect(service.requests.filter(({ url }) => url.includes("wait="))).toEqual([]);

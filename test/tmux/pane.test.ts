@@ -5,6 +5,7 @@ import { Pane } from "../../recorder/routes/tmux/pane.ts";
 import { ofType, useUsers } from "../support/agents.ts";
 import { range } from "../support/events.ts";
 import { startReceiver } from "../support/receiver.ts";
+import { testRepository } from "../support/repository.ts";
 import { useStack } from "../support/stack.ts";
 import { until } from "../support/wait.ts";
 
@@ -51,6 +52,14 @@ describe("runfeed tmux", () => {
     expect(ofType(rows, "terminal").at(-1).content).toBe("ready\n\n最後 words");
     expect(rows.at(-1)).toMatchObject({ status, detail: expect.stringContaining(`code ${code}`) });
     expect(tmux("list-sessions")).not.toContain("work");
+  });
+
+  it("records what the task that it sends changes in the pane's folder", async () => {
+    const repo = testRepository({ "a.txt": "one\n" });
+    const { follow, session } = await startPane(`cd ${repo.path}; echo ready; read task; echo $task >> a.txt`, "ready");
+    await (await follow("--send", "two")).exited;
+    const [{ changes }] = await session.rows("run_end");
+    expect(changes).toMatchObject({ source: "git", files: [{ path: "a.txt", added: 1, removed: 0 }] });
   });
 
   // tmux loses the status of some of these exits until it is prompted to look again.
