@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { afterAll, expect, it } from "vitest";
 import { createClient } from "../../lib/client/client.ts";
 import { runCli } from "../support/cli.ts";
@@ -16,7 +16,8 @@ const listed = (attributes) =>
   Object.entries(attributes).map(([key, value]) => ({ key, value: { stringValue: value } }));
 const nanos = (ms: number) => `${START + ms}000000`;
 
-it("counts one turn once from telemetry and from its file under two instances, and an explicit import as a copy", async () => {
+/** Sends one turn's telemetry, and returns the path of its session file. */
+async function exportTurn(api) {
   const id = randomUUID();
   const path = join(home.path, `${id}.jsonl`);
   const records = transcript([claude.prompt("List"), claude.call("c1"), claude.output("c1"), claude.say("Done")], id);
@@ -34,8 +35,12 @@ it("counts one turn once from telemetry and from its file under two instances, a
     span("claude_code.interaction", -40, 3_050),
   ];
   const resource = { attributes: listed({ "service.name": "claude-code" }) };
-  await stack.api.ok("POST", "/v1/traces", { resourceSpans: [{ resource, scopeSpans: [{ spans }] }] });
+  await api.ok("POST", "/v1/traces", { resourceSpans: [{ resource, scopeSpans: [{ spans }] }] });
+  return path;
+}
 
+it("counts one turn once from telemetry and from its file under two instances, and an explicit import as a copy", async () => {
+  const path = await exportTurn(stack.api);
   const client = createClient(stack.api);
   async function countedAfter(args: string[], instance = "") {
     const env = { RUNFEED_URL: stack.api.url, RUNFEED_KEY: stack.api.key, RUNFEED_INSTANCE: instance };
@@ -48,4 +53,16 @@ it("counts one turn once from telemetry and from its file under two instances, a
   expect((await client.notifications({ sinceSeq: 0, types: ["run.finished"] })).events).toHaveLength(1);
   expect(await countedAfter(["--instance", "laptop"])).toEqual(["laptop 1"]);
   expect(await countedAfter(["--instance", "archive"])).toEqual(["archive 1", "laptop 1"]);
+});
+
+it("keeps telemetry and the file in sessions of their own under a pinned key, and counts the turn once", async () => {
+  const api = await stack.api.withKey({ scopes: ["ingest"], instanceId: "claude-code" });
+  const path = await exportTurn(api);
+  const env = { RUNFEED_URL: api.url, RUNFEED_KEY: api.key };
+  expect(await runCli(["import", path], { home: home.path, env })).toMatchObject({ code: 0 });
+
+  const client = createClient(stack.api);
+  await client.untilListed();
+  const { runs } = await client.runs({ instanceId: "claude-code", since: new Date(0).toISOString() });
+  expect(runs.map(({ sessionId, status }) => [sessionId, status])).toEqual([[basename(path, ".jsonl"), "succeeded"]]);
 });

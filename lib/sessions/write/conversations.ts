@@ -20,12 +20,14 @@ export interface AgentObservations extends InstanceRef {
   agent: string;
   signal: Signal;
   observations: Observation[];
+  /** The key is pinned, so the machine's other routes write to this instance too, in sessions with the agent's ids. */
+  isPinned: boolean;
 }
 
 /** Stores what one request says of an agent's conversations, and returns a reason for each record that was refused. */
 export async function storeObservations(
   services: Services,
-  { tenant, instanceId, agent, signal, observations }: AgentObservations,
+  { tenant, instanceId, agent, signal, observations, isPinned }: AgentObservations,
   options: AppendOptions,
 ): Promise<string[]> {
   const memoOf = (id: string): TraceRef => ({ tenant, instanceId, traceId: `session#${id}` });
@@ -74,7 +76,8 @@ export async function storeObservations(
   }
 
   for (const conversation of conversations.values()) {
-    const { id: sessionId, heard } = conversation;
+    const { id, heard } = conversation;
+    const sessionId = isPinned ? toResourceId(`${id}.otel`) : id;
     const plan = (memo: ConversationMemo): ReturnType<typeof planConversation> => planConversation(conversation, memo);
     const { events } = await planWithMemo(services, memoOf(sessionId), plan);
     try {
