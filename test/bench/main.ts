@@ -2,6 +2,7 @@
 import { availableParallelism, cpus, totalmem } from "node:os";
 import { parseArgs } from "node:util";
 import { bill } from "./bill.ts";
+import { changes } from "./changes.ts";
 import { checks } from "./checks.ts";
 import { hooks } from "./hooks.ts";
 import { importSpeed } from "./import-speed.ts";
@@ -41,6 +42,7 @@ const BENCHMARKS = {
   watch: watching,
   "idle-watch": idleWatching,
   hooks,
+  changes,
 };
 
 const { values, positionals } = parseArgs({ options: { recordings: { type: "string" } }, allowPositionals: true });
