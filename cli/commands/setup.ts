@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import type { Change } from "../../recorder/setup/change.ts";
 import { planSetup, type SetupOptions } from "../../recorder/setup/setup.ts";
 import { planUninstall } from "../../recorder/setup/uninstall.ts";
+import { nothingShared } from "../../recorder/sharing/rules.ts";
 import { portOption } from "../options.ts";
 import { applyEach, say } from "../record/changes.ts";
 
@@ -55,7 +56,7 @@ async function setup(options: SetupOptions & Consent): Promise<void> {
     if (!(await agree([...described(changes), ...phone], options))) return;
     for (const change of changes) await change.apply();
     await verify(say);
-    say("runfeed is recording. `runfeed open` shows the runs, and `runfeed doctor` checks it all.");
+    say(nothingShared() ?? "runfeed is recording. `runfeed open` shows the runs, and `runfeed doctor` checks it all.");
   } finally {
     for (const note of notes) say(note);
   }

@@ -23,6 +23,18 @@ function spoolLine({ groups, isSending, fault }: Facts["spool"], now: number): s
   return `${plural(events, "event")}, the oldest for ${age}${isSending ? ", being sent" : ""}`;
 }
 
+function sharingLine({ sharing }: Facts): string {
+  if (!sharing?.service) return "nothing";
+  const { isOwn, rules, sessions } = sharing;
+  const places = (kind: string, before: string): string[] => {
+    const names = rules.filter((rule) => rule.kind === kind).map(({ folder, repos }) => folder ?? repos ?? "everything");
+    return names.length > 0 ? [before + names.join(", ")] : [];
+  };
+  const shared = [...(isOwn ? ["everything, with your own service"] : places("share", "")), ...places("metadata", "only metadata of ")];
+  const count = `${sessions.all + sessions.metadata} of ${plural(sessions.all + sessions.metadata + sessions.none, "session")}`;
+  return shared.length > 0 ? `${[...shared, ...places("exclude", "never ")].join("; ")} (${count})` : "nothing";
+}
+
 function agentRow(agent: AgentFacts, facts: Facts, now: number): string[] {
   const { name, title, version, sessions, newestSessionAt } = agent;
   const stored = facts.service.newestRuns?.[name];
@@ -47,6 +59,8 @@ export function reportLines(facts: Facts, advice: Advice[], now: number): string
     `Spool      ${spoolLine(facts.spool, now)}`,
     `Watch      ${facts.watchPid ? `running (pid ${facts.watchPid})` : "not running"}`,
     `Setup      ${facts.setup ? `${facts.setup.jobs.map(({ name }) => name).join(" and ")} (${facts.setup.manager})` : "not run"}`,
+    `Shared     ${terminalText(sharingLine(facts))}`,
+    `Last sent  ${facts.lastSentAt ? ago(facts.lastSentAt, now) : "never"}`,
     ...(absent.length > 0 ? [`Not found  ${absent.join(", ")}`] : []),
     ...(rows.length > 0 ? ["", ...tableOf(HEADINGS, rows)] : []),
     "",

@@ -5,6 +5,8 @@ import type { AgentPlugin } from "../../lib/capture/hooks/prompts.ts";
 import { withHooks, writeHooks } from "../../recorder/setup/hook-settings.ts";
 import { hookRemovals, planHooks, pluginText, removalFrom } from "../../recorder/setup/install-hooks.ts";
 import { installFile, needsWriting } from "../../recorder/setup/installed-files.ts";
+import { shareProject } from "../../recorder/setup/share-project.ts";
+import { nothingShared } from "../../recorder/sharing/rules.ts";
 import { applyEach, say } from "./changes.ts";
 import { type RecordFlags, recordArguments, recordOptions } from "./options.ts";
 
@@ -43,6 +45,9 @@ async function installHooks(agent: HookedAgent, flags: InstallFlags): Promise<vo
   writeHooks(path, entries, { agent: agent.name });
   if (agent.hooks.onlyQuestions) return say(`Added the hooks to ${path}. ${whileWatching(agent)}`);
   say(`Added the hooks to ${path}. ${agent.title} sessions started from now on are recorded.`);
+  // HTTP hooks do not pass through the recorder, so no rule applies to them.
+  const sharing = flags.http ? undefined : (shareProject(agent.hooks, path) ?? nothingShared());
+  if (sharing) say(sharing);
 }
 
 export async function install(flags: InstallFlags): Promise<void> {

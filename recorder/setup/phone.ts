@@ -27,7 +27,7 @@ export async function connectPhone({ subscriptions }: Client, url: string): Prom
     if (id !== earlier) await subscriptions.remove(id);
     const why = [attempt?.status && `HTTP ${attempt.status}`, attempt?.error].filter(Boolean).join(", ") || "no answer";
     throw new Error(
-      `This machine is recording, but the test message to the phone failed (${why}). Check the URL, set ${ntfy.fields.token.env} if the topic needs one, and run this again.`,
+      `This machine is set up, but the test message to the phone failed (${why}). Check the URL, set ${ntfy.fields.token.env} if the topic needs one, and run this again.`,
     );
   }
   if (id === earlier) return warnings;

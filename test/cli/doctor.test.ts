@@ -8,6 +8,7 @@ import { announceWatching } from "../../recorder/routes/watch/running.ts";
 import { adviceFor, type Facts } from "../../recorder/setup/doctor/advice.ts";
 import { examineAgent } from "../../recorder/setup/doctor/agents.ts";
 import { examineService } from "../../recorder/setup/doctor/service.ts";
+import { addShares } from "../../recorder/sharing/rules.ts";
 import { runCli } from "../support/cli.ts";
 import { tempFolder } from "../support/folders.ts";
 import { startReceiver } from "../support/receiver.ts";
@@ -53,6 +54,7 @@ describe("runfeed doctor", () => {
     user.hook(process.execPath);
     user.file(".pi/agent/sessions/repo/2026_a.jsonl", "{}\n");
     announceWatching();
+    addShares([{}]);
     await api.session().append({ type: "run_start", labels: { agent: "claude" } });
     await until(async () => (await api.ok("GET", "/v1/runs")).runs.length, "the run");
 
@@ -61,7 +63,7 @@ describe("runfeed doctor", () => {
       `Service    ${stack.url} answers, and takes this machine's events (key: admin)\nSpool      empty\n`,
     );
     expect(stdout).toContain(
-      `Watch      running (pid ${process.pid})\nSetup      not run\nNot found  Codex, OpenCode, Copilot CLI, Qwen Code\n`,
+      `Watch      running (pid ${process.pid})\nSetup      not run\nShared     everything (0 of 0 sessions)\nLast sent  never\nNot found  Codex, OpenCode, Copilot CLI, Qwen Code\n`,
     );
     expect(stdout).toMatch(/^Claude Code +2\.1\.358 +none +watch, hooks +hooks +(just now|\S+ ago)$/m);
     expect(stdout).toMatch(/^Pi +not on PATH +1, last .* watch +asks none +none$/m);
@@ -190,6 +192,7 @@ describe("the advice", () => {
     ["start /node, which is gone", true, { agents: [{ ...agent, hooks: [{ path: "p", missing: "/node" }] }] }],
     ["cannot be read: EACCES", true, { agents: [{ ...agent, unreadable: [{ path: "p", reason: "EACCES" }] }] }],
     ["counted twice", true, { agents: [{ ...agent, exports: true }] }],
+    ["not as expected", false, { agents: [{ ...agent, promptsNeed: "watch", serverProblem: "It is not as expected." }] }],
     ["No agent was found", false, { agents: [{ ...agent, version: undefined }] }],
   ])("says %s", (words, isFault, change) => {
     expect(adviceFor({ ...healthy, ...change })).toEqual([{ isFault, text: expect.stringContaining(words) }]);

@@ -4,6 +4,7 @@ import {
   existsSync,
   mkdirSync,
   readFileSync,
+  realpathSync,
   renameSync,
   rmSync,
   statSync,
@@ -121,6 +122,33 @@ describe.skipIf(process.platform === "win32").concurrent("runfeed setup", () => 
       false,
       false,
     ]);
+  });
+
+  it("sends a shared service nothing until a folder is shared, and then records as its pinned key's instance", async (test) => {
+    const m = await sharedMachine(test.onTestFinished, "none", { scopes: ["ingest"], instanceId: "laptop" });
+    const unshared = expect.stringContaining("runfeed share add");
+    expect(await m.run(SETUP)).toMatchObject({ ...OK, stdout: unshared });
+    expect(await m.run(["doctor"], NEW_SHELL)).toMatchObject({ ...OK, stdout: unshared });
+    await m.run(["share", "add", "--all"], NEW_SHELL);
+    typeTurn(join(m.home, ".claude"));
+    expect(await until(async () => (await runsAt(m.api))[0])).toMatchObject({ instanceId: "laptop" });
+    expect((await m.run(["doctor"], NEW_SHELL)).stdout).toMatch(/Shared +everything \(1 of 1 session\)\nLast sent +(?!never)/);
+  });
+
+  it("adds Gemini CLI's hook and OpenCode's plugin, and leaves Claude Code's settings alone", async (test) => {
+    const m = await sharedMachine(test.onTestFinished);
+    for (const name of ["claude", "gemini", "opencode"]) m.program(name, "echo 2.1.358");
+    expect(await m.run(SETUP)).toMatchObject(OK);
+    expect(Object.keys(snapshotOf(m.home)).filter((name) => /\.js(on)?$/.test(name)).sort()).toEqual([
+      expect.stringMatching(/^.config.opencode.plugins./),
+      ".gemini/settings.json",
+    ]);
+    const { stdout } = await m.run(["doctor"]);
+    expect(stdout).toMatch(/Claude Code .* watch +watch .*\nGemini CLI .* watch +hooks .*\nOpenCode .* watch +plugin /);
+    expect((await m.run(SETUP)).stdout).toContain("Nothing to change.");
+    expect((await m.run(["hooks", "--agent", "gemini", "--max-cost", "5"])).stderr).toContain("cannot take --max-cost");
+    expect(await m.run(["uninstall", "--yes"])).toMatchObject(OK);
+    expect(snapshotOf(m.home)).toEqual({});
   });
 
   it("with no manager runs detached, takes up an upgrade, and doctor notices a Node that has moved", async (test) => {
@@ -281,6 +309,17 @@ describe.skipIf(process.platform === "win32").concurrent("runfeed hooks --remove
     expect(stdout).toMatch(/Your hooks in .* are kept/);
     expect(stdout).not.toContain("Add hooks");
   });
+});
+
+it.skipIf(process.platform === "win32")("shares the project that hooks are written in, and no more", async (test) => {
+  const m = await sharedMachine(test.onTestFinished);
+  const [app, quiet] = ["app", "quiet/app"].map((name) => dirname(m.file(`${name}/README`, "")));
+  await m.run(["share", "add", "--metadata", dirname(quiet)]);
+  for (const folder of [m.home, app, quiet]) await m.run(["hooks", "--write", ".claude/settings.local.json"], {}, folder);
+  expect(JSON.parse((await m.run(["share", "list", "--json"])).stdout).rules).toMatchObject([
+    { kind: "metadata", folder: realpathSync(dirname(quiet)) },
+    { kind: "share", folder: realpathSync(app) },
+  ]);
 });
 
 describe("in this process", () => {

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { SET_ASIDE_FOLDER } from "../../../lib/client/spool.ts";
 import type { SpoolGroup, SpoolReport } from "../../../lib/client/spool-report.ts";
 import { plural } from "../../../lib/contract/words.ts";
+import type { Sharing } from "../../sharing/describe.ts";
 import type { AgentFacts } from "./agents.ts";
 import type { SetupFacts } from "./installed.ts";
 import type { ServiceFacts } from "./service.ts";
@@ -13,6 +14,12 @@ export interface Facts {
   spool: SpoolReport & { folder: string; fault?: string };
   /** Of a running `runfeed watch`. */
   watchPid?: number;
+  /** When the service last took events from this machine. */
+  lastSentAt?: string;
+  /** Absent if the rules cannot be read. */
+  sharing?: Sharing;
+  /** Why the rules let nothing be sent, if that is so. */
+  unshared?: Advice;
   agents: AgentFacts[];
 }
 
@@ -37,9 +44,9 @@ export const routesOf = ({ hooks, onlyQuestions, exports }: AgentFacts, { watchP
 
 /** How an agent's prompts are reported now, or undefined if they are not. */
 export function promptRouteOf(agent: AgentFacts, facts: Facts): string | undefined {
-  const { promptsNeed, hasPlugin, hooks } = agent;
+  const { promptsNeed, hasPlugin, hooks, serverProblem } = agent;
   if (routesOf(agent, facts).includes("hooks") && promptsNeed) return "hooks";
-  const isInstalled = { watch: true, plugin: hasPlugin, hooks: hooks.some(({ missing }) => !missing) };
+  const isInstalled = { watch: !serverProblem, plugin: hasPlugin, hooks: hooks.some(({ missing }) => !missing) };
   return facts.watchPid && promptsNeed && isInstalled[promptsNeed] ? promptsNeed : undefined;
 }
 
@@ -83,6 +90,7 @@ function agentAdvice(agent: AgentFacts, facts: Facts): Advice[] {
         ),
       ),
     ...unreadable.map(({ path, reason }) => fault(`${title}'s sessions in ${path} cannot be read: ${reason}`)),
+    ...(agent.serverProblem ? [hint(agent.serverProblem)] : []),
     ...(isTwice ? [fault(`${title}'s runs are counted twice. Use OpenTelemetry or another route, not both.`)] : []),
   ];
 }
@@ -93,7 +101,7 @@ function connectionAdvice(facts: Facts): Advice[] {
   const titlesOf = (agents: AgentFacts[]): string => new Intl.ListFormat("en").format(agents.map(({ title }) => title));
   const unrecorded = here.filter((agent) => routesOf(agent, facts).length === 0);
   const silent = here.filter(
-    (agent) => agent.promptsNeed && !unrecorded.includes(agent) && !promptRouteOf(agent, facts),
+    (agent) => agent.promptsNeed && !agent.serverProblem && !unrecorded.includes(agent) && !promptRouteOf(agent, facts),
   );
   const flags = facts.setup?.flags.filter((flag) => flag !== "--no-hooks");
   return [
@@ -109,6 +117,7 @@ export const adviceFor = (facts: Facts): Advice[] =>
   [
     ...setupAdvice(facts),
     ...(facts.service.fault ? [fault(facts.service.fault)] : []),
+    ...(facts.unshared ? [facts.unshared] : []),
     ...spoolAdvice(facts),
     ...facts.agents.flatMap((agent) => agentAdvice(agent, facts)),
     ...connectionAdvice(facts),

@@ -4,6 +4,7 @@ import { parse as shellWords } from "shell-quote";
 import type { Agent } from "../../../lib/agents/agent.ts";
 import { findSessions } from "../../../lib/agents/find.ts";
 import type { AgentPrompts } from "../../../lib/capture/hooks/prompts.ts";
+import { serverProblem } from "../../routes/watch/agent-servers.ts";
 import { versionOf } from "../../system/child.ts";
 import { quietly } from "../../system/files.ts";
 import { hooksIn } from "../hook-settings.ts";
@@ -24,6 +25,8 @@ export interface AgentFacts {
   /** What must be there for its prompts to be reported. Absent if it shows none. */
   promptsNeed?: AgentPrompts["seenBy"];
   hasPlugin?: boolean;
+  /** Why `watch` could not use the server through which the agent shows its prompts. */
+  serverProblem?: string;
   /** Whether it is set to send OpenTelemetry to the service. */
   exports: boolean;
 }
@@ -70,6 +73,7 @@ export async function examineAgent(agent: Agent, serviceUrl: string | undefined)
         instance: commands.map(instanceIn).find(Boolean),
       })),
     onlyQuestions: agent.hooks?.onlyQuestions,
+    serverProblem: serverProblem(name),
     promptsNeed: agent.prompts?.seenBy,
     hasPlugin: agent.plugin && isOwnFile(agent.plugin.path(process.env)),
     exports: serviceUrl !== undefined && exportsTo(agent, serviceUrl),

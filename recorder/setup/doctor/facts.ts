@@ -2,6 +2,9 @@ import { AGENTS } from "../../../lib/agents/registry.ts";
 import { describeSpool } from "../../../lib/client/spool-report.ts";
 import { watchingPid } from "../../routes/watch/running.ts";
 import { currentConnection, spoolFolder } from "../../session/spool.ts";
+import { describeSharing } from "../../sharing/describe.ts";
+import { lastSentAt } from "../../sharing/key-facts.ts";
+import { nothingShared } from "../../sharing/rules.ts";
 import { readInstallation } from "../installation.ts";
 import type { Facts } from "./advice.ts";
 import { examineAgent } from "./agents.ts";
@@ -17,9 +20,20 @@ function examineSpool(): Facts["spool"] {
   }
 }
 
+function examineSharing(): Pick<Facts, "sharing" | "unshared"> {
+  try {
+    const text = nothingShared();
+    return { sharing: describeSharing(), unshared: text ? { isFault: false, text } : undefined };
+  } catch (error) {
+    return { unshared: { isFault: true, text: (error as Error).message } };
+  }
+}
+
 export async function gatherFacts(): Promise<Facts> {
+  const connection = currentConnection();
+  const sentAt = connection && lastSentAt(connection);
   const installation = readInstallation();
-  const agents = await Promise.all(AGENTS.map((agent) => examineAgent(agent, currentConnection()?.url)));
+  const agents = await Promise.all(AGENTS.map((agent) => examineAgent(agent, connection?.url)));
   const instances = [
     process.env.RUNFEED_INSTANCE || undefined,
     installation?.settings.RUNFEED_INSTANCE,
@@ -31,6 +45,8 @@ export async function gatherFacts(): Promise<Facts> {
     service: await examineService(names, instances),
     spool: examineSpool(),
     watchPid: watchingPid(),
+    lastSentAt: sentAt ? new Date(sentAt).toISOString() : undefined,
+    ...examineSharing(),
     agents,
   };
 }
