@@ -1,4 +1,4 @@
-import { createInterface } from "node:readline/promises";
+import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import type { Change } from "../../recorder/setup/change.ts";
 import { planSetup, type SetupOptions } from "../../recorder/setup/setup.ts";
@@ -40,8 +40,10 @@ async function agree(descriptions: string[], { yes, dryRun }: Consent): Promise<
   if (yes || descriptions.length === 0) return true;
   if (!process.stdin.isTTY) throw new Error("There is no terminal to ask on, so nothing was changed. Pass --yes.");
   const terminal = createInterface(process.stdin, process.stderr);
-  // Ctrl+C and Ctrl+D reject the question.
-  const answer = await terminal.question("Go ahead? [y/N] ").catch(() => "");
+  // Ctrl+C and Ctrl+D close it with no answer.
+  const answer = await new Promise<string>((resolve) => {
+    terminal.once("close", () => resolve("")).question("Go ahead? [y/N] ", resolve);
+  });
   terminal.close();
   if (/^y(es)?$/i.test(answer.trim())) return true;
   throw new Error("Nothing was changed.");

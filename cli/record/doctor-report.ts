@@ -27,10 +27,15 @@ function sharingLine({ sharing }: Facts): string {
   if (!sharing?.service) return "nothing";
   const { isOwn, rules, sessions } = sharing;
   const places = (kind: string, before: string): string[] => {
-    const names = rules.filter((rule) => rule.kind === kind).map(({ folder, repos }) => folder ?? repos ?? "everything");
+    const names = rules
+      .filter((rule) => rule.kind === kind)
+      .map(({ folder, repos }) => folder ?? repos ?? "everything");
     return names.length > 0 ? [before + names.join(", ")] : [];
   };
-  const shared = [...(isOwn ? ["everything, with your own service"] : places("share", "")), ...places("metadata", "only metadata of ")];
+  const shared = [
+    ...(isOwn ? ["everything, with your own service"] : places("share", "")),
+    ...places("metadata", "only metadata of "),
+  ];
   const count = `${sessions.all + sessions.metadata} of ${plural(sessions.all + sessions.metadata + sessions.none, "session")}`;
   return shared.length > 0 ? `${[...shared, ...places("exclude", "never ")].join("; ")} (${count})` : "nothing";
 }

@@ -5,13 +5,14 @@ import { LOCK_SUFFIX } from "../../lib/client/sender-lock.ts";
 import { plural } from "../../lib/contract/words.ts";
 import { forgetConnection, hasSavedConnection } from "../connection.ts";
 import { homePath } from "../home.ts";
+import { watchingPid } from "../routes/watch/running.ts";
 import { spoolFolder } from "../session/spool.ts";
 import { quietly, readStamped } from "../system/files.ts";
 import { identify, type ProcessId, readProcesses } from "../system/processes.ts";
 import type { Change, Plan } from "./change.ts";
 import { hookRemovals } from "./install-hooks.ts";
 import { forgetInstallation, JOB_NAMES, readInstallation } from "./installation.ts";
-import { endProcess, isJobRunning } from "./job-process.ts";
+import { endProcess, isJobRunning, jobProcess } from "./job-process.ts";
 import { jobFiles, removeJob } from "./managers/index.ts";
 import { setLingering } from "./managers/systemd.ts";
 
@@ -67,6 +68,10 @@ export function planUninstall(): Plan {
   const notes = existsSync(homePath())
     ? [`Your data is kept in ${homePath()}. To be rid of it, delete that folder.`]
     : [];
+  const watching = watchingPid();
+  if (watching && watching !== jobProcess("watch")?.pid) {
+    notes.push(`A \`runfeed watch\` that you started (pid ${watching}) goes on recording until you stop it.`);
+  }
   if (installation?.phoneSubscription && !installation.port) {
     notes.push(
       `The service still notifies your phone. To end that: runfeed subscriptions remove ${installation.phoneSubscription}`,

@@ -192,7 +192,11 @@ describe("the advice", () => {
     ["start /node, which is gone", true, { agents: [{ ...agent, hooks: [{ path: "p", missing: "/node" }] }] }],
     ["cannot be read: EACCES", true, { agents: [{ ...agent, unreadable: [{ path: "p", reason: "EACCES" }] }] }],
     ["counted twice", true, { agents: [{ ...agent, exports: true }] }],
-    ["not as expected", false, { agents: [{ ...agent, promptsNeed: "watch", serverProblem: "It is not as expected." }] }],
+    [
+      "not as expected",
+      false,
+      { agents: [{ ...agent, promptsNeed: "watch", serverProblem: "It is not as expected." }] },
+    ],
     ["No agent was found", false, { agents: [{ ...agent, version: undefined }] }],
   ])("says %s", (words, isFault, change) => {
     expect(adviceFor({ ...healthy, ...change })).toEqual([{ isFault, text: expect.stringContaining(words) }]);

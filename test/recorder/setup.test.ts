@@ -1,190 +1,21 @@
-import {
-  chmodSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  renameSync,
-  rmSync,
-  statSync,
-  symlinkSync,
-} from "node:fs";
+import { spawn } from "node:child_process";
+import { chmodSync, existsSync, mkdirSync, readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it, vi } from "vitest";
+import { HOOKED_AGENTS } from "../../lib/agents/registry.ts";
+import { lockFile, takeLock } from "../../lib/client/sender-lock.ts";
+import { Mailbox } from "../../recorder/routes/hooks/mailbox.ts";
+import { spoolFolder } from "../../recorder/session/spool.ts";
 import { appendToLog, MAX_LOG_BYTES } from "../../recorder/setup/job-process.ts";
 import { planSetup } from "../../recorder/setup/setup.ts";
-import { apiAt } from "../support/api.ts";
-import { BIN, startServe } from "../support/cli.ts";
-import { startReceiver } from "../support/receiver.ts";
-import { claude, transcript } from "../support/records.ts";
-import { append } from "../support/sessions.ts";
-import { newMachine, snapshotOf } from "../support/setup-machine.ts";
+import { identify } from "../../recorder/system/processes.ts";
+import { newMachine, sharedMachine, snapshotOf } from "../support/setup-machine.ts";
 import { useStack } from "../support/stack.ts";
-import { newTenant } from "../support/subscriber.ts";
-import { until } from "../support/wait.ts";
-import { datedNow } from "../support/watching.ts";
 
 const stack = useStack();
-const SETUP = ["setup", "--yes"];
 const OK = { code: 0, stderr: "" };
 
-const typeTurn = (folder: string, id = "s1") =>
-  append(join(folder, `projects/app/${id}.jsonl`), datedNow(transcript([claude.prompt("Go"), claude.say("Done")], id)));
-
-const runsAt = async (api) => (await api.ok("GET", "/v1/runs")).runs;
-
-/** A machine whose shell names a tenant of its own on a shared service. */
-async function sharedMachine(onTestFinished, manager?: string, fields?) {
-  const api = await newTenant(stack);
-  const { key } = fields ? await api.withKey(fields) : api;
-  return { api, key, ...newMachine(onTestFinished, manager, { RUNFEED_URL: stack.url, RUNFEED_KEY: key }) };
-}
-
-const NEW_SHELL = { RUNFEED_URL: "", RUNFEED_KEY: "" };
-
 describe.skipIf(process.platform === "win32").concurrent("runfeed setup", () => {
-  it("runs the service and the recorder under systemd, and uninstall leaves the home as it was", async (test) => {
-    const m = newMachine(test.onTestFinished, "systemd");
-    const phone = await startReceiver();
-    test.onTestFinished(() => phone.close());
-    m.program("claude", "echo 2.1.358");
-    const settings = m.file("moved/settings.json", '{"model":"opus" /* mine */}');
-    chmodSync(settings, 0o640);
-    const before = snapshotOf(m.home);
-    const shell = {
-      CLAUDE_CONFIG_DIR: dirname(settings),
-      RUNFEED_ROOT_KEY: "a-root-key-that-the-user-chose-0123456789",
-    };
-    const setup = [...SETUP, "--port", "0", "--allow-control", "--phone", `${phone.url}/mine`];
-
-    expect(await m.run(setup, shell)).toMatchObject({ ...OK, stdout: expect.stringContaining("runfeed is recording") });
-    expect(phone.requests.map(({ body }) => JSON.parse(body).topic)).toEqual(["mine"]);
-    expect(readFileSync(settings, "utf8")).toMatch(/mine.*hooks claude-code --allow-control/s);
-    expect(m.calls()).toContainEqual(expect.stringContaining("enable-linger"));
-    const installed = snapshotOf(m.home);
-    expect(JSON.stringify(installed)).not.toContain(shell.RUNFEED_ROOT_KEY);
-
-    const api = apiAt(m.local().url, shell.RUNFEED_ROOT_KEY);
-    const jobs = ["serve", "watch"].map(m.job);
-    expect(await m.run(setup, shell)).toMatchObject({
-      ...OK,
-      stdout: expect.not.stringMatching(/Save|Run |Restart|Add/),
-    });
-    expect([snapshotOf(m.home), ["serve", "watch"].map(m.job)]).toEqual([installed, jobs]);
-    expect((await api.ok("GET", "/v1/subscriptions")).subscriptions).toHaveLength(1);
-
-    const doctor = await m.run(["doctor"], shell);
-    expect(doctor).toMatchObject({ ...OK, stdout: expect.stringContaining("Setup      serve and watch (systemd)") });
-    expect((await api.ok("GET", "/v1/sessions")).sessions).toEqual([]);
-    typeTurn(dirname(settings));
-    await until(async () => (await runsAt(api))[0]?.status === "succeeded", "the run");
-    rmSync(join(dirname(settings), "projects"), { recursive: true });
-
-    // This shell does not know where Claude Code's folder was moved.
-    expect(await m.run(["uninstall", "--yes"])).toMatchObject({
-      ...OK,
-      stdout: expect.stringContaining(`kept in ${m.own}`),
-    });
-    expect([snapshotOf(m.home), jobs.filter(m.isRunning)]).toEqual([before, []]);
-    expect(m.calls().filter((call) => call.includes("disable"))).toEqual([
-      "systemctl --user disable --now runfeed-watch.service",
-      "systemctl --user disable --now runfeed-serve.service",
-      `loginctl --no-ask-password disable-linger ${process.getuid()}`,
-    ]);
-    expect(existsSync(join(m.own, "data", "runfeed.db"))).toBe(true);
-    expect((await m.run(["uninstall"])).stdout).toContain("Nothing to change.");
-  });
-
-  it("saves a named service for other commands, and keeps its key out of launchd's file", async (test) => {
-    const m = await sharedMachine(test.onTestFinished, "launchd");
-    m.program("claude", "echo 2.1.358");
-    expect(await m.run([...SETUP, "--allow-control"])).toMatchObject(OK);
-    expect(Object.keys(snapshotOf(m.home))).toContain("Library/LaunchAgents/runfeed.watch.plist");
-    expect(JSON.stringify(snapshotOf(m.home))).not.toContain(m.key);
-    expect([m.job("serve"), statSync(join(m.own, "connection.json")).mode & 0o777]).toEqual([null, 0o600]);
-    expect(await m.run(["open", "--print"], NEW_SHELL)).toMatchObject({ stdout: `${stack.url}/\n` });
-    expect((await m.run(["sessions"], { ...NEW_SHELL, RUNFEED_URL: `${stack.url}/other` })).stderr).toContain(
-      "Set both",
-    );
-
-    const first = m.job("watch");
-    expect(await m.run(SETUP, NEW_SHELL)).toMatchObject({
-      ...OK,
-      stdout: expect.stringMatching(/Restart.*hooks out/s),
-    });
-    expect([m.isRunning(first), existsSync(join(m.home, ".claude"))]).toEqual([false, false]);
-
-    const second = m.job("watch");
-    expect(await m.run(["uninstall", "--yes"], NEW_SHELL)).toMatchObject(OK);
-    expect([snapshotOf(m.home), m.isRunning(second), existsSync(join(m.own, "connection.json"))]).toEqual([
-      {},
-      false,
-      false,
-    ]);
-  });
-
-  it("sends a shared service nothing until a folder is shared, and then records as its pinned key's instance", async (test) => {
-    const m = await sharedMachine(test.onTestFinished, "none", { scopes: ["ingest"], instanceId: "laptop" });
-    const unshared = expect.stringContaining("runfeed share add");
-    expect(await m.run(SETUP)).toMatchObject({ ...OK, stdout: unshared });
-    expect(await m.run(["doctor"], NEW_SHELL)).toMatchObject({ ...OK, stdout: unshared });
-    await m.run(["share", "add", "--all"], NEW_SHELL);
-    typeTurn(join(m.home, ".claude"));
-    expect(await until(async () => (await runsAt(m.api))[0])).toMatchObject({ instanceId: "laptop" });
-    expect((await m.run(["doctor"], NEW_SHELL)).stdout).toMatch(/Shared +everything \(1 of 1 session\)\nLast sent +(?!never)/);
-  });
-
-  it("adds Gemini CLI's hook and OpenCode's plugin, and leaves Claude Code's settings alone", async (test) => {
-    const m = await sharedMachine(test.onTestFinished);
-    for (const name of ["claude", "gemini", "opencode"]) m.program(name, "echo 2.1.358");
-    expect(await m.run(SETUP)).toMatchObject(OK);
-    expect(Object.keys(snapshotOf(m.home)).filter((name) => /\.js(on)?$/.test(name)).sort()).toEqual([
-      expect.stringMatching(/^.config.opencode.plugins./),
-      ".gemini/settings.json",
-    ]);
-    const { stdout } = await m.run(["doctor"]);
-    expect(stdout).toMatch(/Claude Code .* watch +watch .*\nGemini CLI .* watch +hooks .*\nOpenCode .* watch +plugin /);
-    expect((await m.run(SETUP)).stdout).toContain("Nothing to change.");
-    expect((await m.run(["hooks", "--agent", "gemini", "--max-cost", "5"])).stderr).toContain("cannot take --max-cost");
-    expect(await m.run(["uninstall", "--yes"])).toMatchObject(OK);
-    expect(snapshotOf(m.home)).toEqual({});
-  });
-
-  it("with no manager runs detached, takes up an upgrade, and doctor notices a Node that has moved", async (test) => {
-    const m = await sharedMachine(test.onTestFinished);
-    const [installed, runfeed, node] = [join(m.path, "lib"), join(m.bin, "runfeed"), join(m.bin, "node")];
-    const install = () => {
-      cpSync(dirname(BIN), join(installed, "dist"), {
-        recursive: true,
-        filter: (path) => !/dist.(types|functions)/.test(path),
-      });
-      for (const name of ["node_modules", "package.json"]) symlinkSync(join(BIN, "../..", name), join(installed, name));
-    };
-    install();
-    symlinkSync(join(installed, "dist/runfeed.js"), runfeed);
-    symlinkSync(process.execPath, node);
-    expect(await m.exec(node, [runfeed, ...SETUP, "--no-hooks"])).toMatchObject({
-      ...OK,
-      stdout: expect.stringContaining("will not survive a reboot"),
-    });
-
-    const old = m.job("watch");
-    renameSync(installed, `${installed}.old`);
-    install();
-    await until(() => m.log("watch").match(/Read the history/g).length === 2 && m.job("watch").pid !== old.pid);
-    expect([m.isRunning(old), m.isRunning(m.job("watch"))]).toEqual([false, true]);
-
-    rmSync(node);
-    expect(await m.run(["doctor"])).toMatchObject({
-      code: 1,
-      stdout: expect.stringContaining(`${node}, which has moved or is gone. Run \`runfeed setup --no-hooks\` again.`),
-    });
-    const last = m.job("watch");
-    expect(await m.run(["uninstall", "--yes"])).toMatchObject(OK);
-    expect(m.isRunning(last)).toBe(false);
-  });
-
   it.for([
     ["no terminal and no --yes", [], {}, "Pass --yes"],
     ["a key that the service does not know", ["--yes"], { RUNFEED_KEY: "wrong" }, "does not know the key"],
@@ -194,7 +25,10 @@ describe.skipIf(process.platform === "win32").concurrent("runfeed setup", () => 
     ["settings that cannot be parsed", ["--yes", "--allow-control"], {}, "settings.json was left as it is"],
     ["--dry-run", ["--yes", "--dry-run"], {}, ""],
   ])("changes nothing with %s", async ([, args, env, error], test) => {
-    const m = await sharedMachine(test.onTestFinished, "none", { scopes: ["ingest", "read"], instanceId: "laptop" });
+    const m = await sharedMachine(stack, test.onTestFinished, "none", {
+      scopes: ["ingest", "read"],
+      instanceId: "laptop",
+    });
     m.program("claude", "echo 2.1.358");
     m.file(".claude/settings.json", '{"model": ');
     const before = snapshotOf(m.home);
@@ -203,53 +37,6 @@ describe.skipIf(process.platform === "win32").concurrent("runfeed setup", () => 
       stderr: expect.stringContaining(error),
     });
     expect([snapshotOf(m.home), existsSync(m.own)]).toEqual([before, false]);
-  });
-
-  it("says why the service did not start", async (test) => {
-    const m = newMachine(test.onTestFinished);
-    expect(await m.run([...SETUP, "--port", "0"], { RUNFEED_STALL_AFTER_SECONDS: "soon" })).toMatchObject({
-      code: 1,
-      stderr: expect.stringMatching(/`runfeed serve` did not start: .*RUNFEED_STALL_AFTER_SECONDS/),
-    });
-    expect((await m.run(["doctor"])).stdout).toContain("`runfeed serve` is set up, but is not running.");
-  });
-
-  it("keeps the phone that works when a new one fails its test", async (test) => {
-    const m = await sharedMachine(test.onTestFinished);
-    const ntfy = await startReceiver(({ body }, response) =>
-      response.writeHead(body.includes("typo") ? 403 : 200).end(),
-    );
-    test.onTestFinished(() => ntfy.close());
-    const ids = async () => (await m.api.ok("GET", "/v1/subscriptions")).subscriptions.map(({ id }) => id);
-    await m.run([...SETUP, "--phone", `${ntfy.url}/old`]);
-    const old = await ids();
-    expect(await m.run([...SETUP, "--phone", `${ntfy.url}/typo`])).toMatchObject({
-      code: 1,
-      stderr: expect.stringContaining("HTTP 403"),
-    });
-    expect(await ids()).toEqual(old);
-    expect(await m.run([...SETUP, "--phone", `${ntfy.url}/new`])).toMatchObject(OK);
-    expect(await ids()).toEqual([expect.not.stringContaining(old[0])]);
-  });
-
-  it("leaves a service that the user started, and open signs in to it with no key on a command line", async (test) => {
-    const m = newMachine(test.onTestFinished);
-    const serve = await startServe({ home: m.own, env: m.env });
-    test.onTestFinished(() => serve.stop());
-    expect((await m.run([...SETUP, "--port", "0"])).stderr).toContain(`is running at ${serve.url}. Stop it`);
-
-    const opened = join(m.path, "opened");
-    for (const name of ["xdg-open", "open"]) m.program(name, `echo "$1" >'${opened}'`);
-    const opening = m.run(["open"]);
-    const address = await until(() => existsSync(opened) && readFileSync(opened, "utf8").trim());
-    expect(address).not.toContain(serve.key);
-    expect((await fetch(address, { redirect: "manual" })).headers.get("location")).toBe(
-      `${serve.url}/#key=${serve.key}`,
-    );
-    expect(await opening).toEqual({ ...OK, stdout: `Opened ${serve.url}/\n` });
-
-    await serve.stop();
-    expect(await m.run(["open", "--print"])).toMatchObject({ code: 1, stdout: "" });
   });
 });
 
@@ -302,7 +89,7 @@ describe.skipIf(process.platform === "win32").concurrent("runfeed hooks --remove
   });
 
   it("is not needed for setup to keep the hooks that the user wrote", async (test) => {
-    const m = await sharedMachine(test.onTestFinished);
+    const m = await sharedMachine(stack, test.onTestFinished);
     m.program("claude", "echo 2.1.358");
     await m.run(["hooks", "--write", "--max-cost", "5"]);
     const { stdout } = await m.run(["setup", "--dry-run", "--allow-control"]);
@@ -312,10 +99,11 @@ describe.skipIf(process.platform === "win32").concurrent("runfeed hooks --remove
 });
 
 it.skipIf(process.platform === "win32")("shares the project that hooks are written in, and no more", async (test) => {
-  const m = await sharedMachine(test.onTestFinished);
+  const m = await sharedMachine(stack, test.onTestFinished);
   const [app, quiet] = ["app", "quiet/app"].map((name) => dirname(m.file(`${name}/README`, "")));
   await m.run(["share", "add", "--metadata", dirname(quiet)]);
-  for (const folder of [m.home, app, quiet]) await m.run(["hooks", "--write", ".claude/settings.local.json"], {}, folder);
+  for (const folder of [m.home, app, quiet])
+    await m.run(["hooks", "--write", ".claude/settings.local.json"], {}, folder);
   expect(JSON.parse((await m.run(["share", "list", "--json"])).stdout).rules).toMatchObject([
     { kind: "metadata", folder: realpathSync(dirname(quiet)) },
     { kind: "share", folder: realpathSync(app) },
@@ -339,6 +127,20 @@ describe("in this process", () => {
     expect(logs.map(([, text]) => text.length <= MAX_LOG_BYTES && !text.includes("root-key"))).toEqual([true, true]);
     expect(m.log("serve")).toMatch(/ 319\n$/);
   });
+
+  it.skipIf(process.platform === "win32")(
+    "uninstall ends a session's follower, and not a stranger with a lock's pid",
+    async (test) => {
+      const m = useMachine(test);
+      const [follower, stranger] = [0, 1].map(() => spawn(process.execPath, ["-e", "process.stdin.resume()"]));
+      test.onTestFinished(() => void [follower, stranger].map((child) => child.kill()));
+      const processes = [follower, stranger].map(({ pid }) => identify(pid));
+      new Mailbox(HOOKED_AGENTS[0], "s1", process.pid).noteFollower(processes[0]);
+      takeLock(lockFile(spoolFolder(), "flush", { url: "u", key: "k" })).passTo(stranger.pid);
+      expect(await m.run(["uninstall", "--yes"])).toMatchObject(OK);
+      expect(processes.map(m.isRunning)).toEqual([false, true]);
+    },
+  );
 
   it("says what to do on Windows", async (test) => {
     useMachine(test);

@@ -5,6 +5,7 @@ import { fileURLToPath } from "node:url";
 import { readProcesses } from "../../recorder/system/processes.ts";
 import { BIN } from "./cli.ts";
 import { tempFolder } from "./folders.ts";
+import { newTenant } from "./subscriber.ts";
 
 const STAND_IN = fileURLToPath(new URL("service-manager.mjs", import.meta.url));
 const TOOLS = { systemctl: "systemd", loginctl: "systemd", launchctl: "launchd" };
@@ -70,4 +71,11 @@ export function newMachine(onTestFinished, manager = "none", variables = {}) {
       return path;
     },
   };
+}
+
+/** A machine whose shell names a tenant of its own on a shared service. */
+export async function sharedMachine(stack, onTestFinished, manager?: string, fields?) {
+  const api = await newTenant(stack);
+  const { key } = fields ? await api.withKey(fields) : api;
+  return { api, key, ...newMachine(onTestFinished, manager, { RUNFEED_URL: stack.url, RUNFEED_KEY: key }) };
 }
