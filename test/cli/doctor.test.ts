@@ -191,7 +191,6 @@ describe("the advice", () => {
     ["spool cannot be used", true, { spool: { ...spool, fault: "EACCES" } }],
     ["start /node, which is gone", true, { agents: [{ ...agent, hooks: [{ path: "p", missing: "/node" }] }] }],
     ["cannot be read: EACCES", true, { agents: [{ ...agent, unreadable: [{ path: "p", reason: "EACCES" }] }] }],
-    ["counted twice", true, { agents: [{ ...agent, exports: true }] }],
     [
       "not as expected",
       false,

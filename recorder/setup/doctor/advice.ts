@@ -78,9 +78,8 @@ function spoolAdvice(facts: Facts): Advice[] {
   return [...groups.flatMap((group) => groupAdvice(group, facts)), ...(refusedFiles > 0 ? [hint(refused)] : [])];
 }
 
-function agentAdvice(agent: AgentFacts, facts: Facts): Advice[] {
-  const { name, title, hooks, unreadable, exports } = agent;
-  const isTwice = exports && routesOf(agent, facts).length > 1;
+function agentAdvice(agent: AgentFacts): Advice[] {
+  const { name, title, hooks, unreadable } = agent;
   return [
     ...hooks
       .filter(({ missing }) => missing)
@@ -91,7 +90,6 @@ function agentAdvice(agent: AgentFacts, facts: Facts): Advice[] {
       ),
     ...unreadable.map(({ path, reason }) => fault(`${title}'s sessions in ${path} cannot be read: ${reason}`)),
     ...(agent.serverProblem ? [hint(agent.serverProblem)] : []),
-    ...(isTwice ? [fault(`${title}'s runs are counted twice. Use OpenTelemetry or another route, not both.`)] : []),
   ];
 }
 
@@ -119,6 +117,6 @@ export const adviceFor = (facts: Facts): Advice[] =>
     ...(facts.service.fault ? [fault(facts.service.fault)] : []),
     ...(facts.unshared ? [facts.unshared] : []),
     ...spoolAdvice(facts),
-    ...facts.agents.flatMap((agent) => agentAdvice(agent, facts)),
+    ...facts.agents.flatMap(agentAdvice),
     ...connectionAdvice(facts),
   ].sort((a, b) => Number(b.isFault) - Number(a.isFault));
