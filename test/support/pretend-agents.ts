@@ -60,7 +60,7 @@ export function pretendAgents(user, sessionId = "s1") {
           ...{ timestamp: new Date(SOON + tick).toISOString(), ...record },
         })),
       ),
-    /** A prompt that is dated when it is written, to the second, so that later commands are its turn's. */
+    /** A prompt that is dated when it is written, so that later commands are its turn's. */
     claudeBegins(content: string, promptId: string) {
       const message = { role: "user", content };
       const row = {
@@ -73,7 +73,7 @@ export function pretendAgents(user, sessionId = "s1") {
         message,
         timestamp: "%s",
       };
-      return `printf ${quoted(`${JSON.stringify(row)}\\n`)} "$(date -u +%Y-%m-%dT%H:%M:%SZ)" >> ${quoted(transcript)}`;
+      return `printf ${quoted(`${JSON.stringify(row)}\\n`)} "$(${quoted(process.execPath)} -p 'new Date().toISOString()')" >> ${quoted(transcript)}`;
     },
     piWrites(id: string, prompt: string, reply: object) {
       const timestamp = new Date(SOON + ++tick).toISOString();
