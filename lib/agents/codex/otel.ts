@@ -15,6 +15,8 @@ import { describeCodexCall, isInteractive, SCRIPT_TOOL } from "./tools.ts";
 
 /** Its spans have no mark of their own, so they are known by the name that each of its front ends gives itself. */
 const SERVICES = /^codex[_-](exec|cli|tui|vscode|sdk|mcp|app|desktop)/i;
+/** It runs only once the model has given its answer, and the turn's own span has no status. */
+const ANSWERED = "run_turn_stop_hooks";
 const TURN_TOKENS = "codex.turn.token_usage.";
 
 /** `success` says that the tool ran. How its command did is in the lines before the output. */
@@ -91,8 +93,7 @@ function eventFacts(from: Json): Fact[] {
 
 function spanFacts(span: Span): Fact[] {
   const { name, attributes: from, events } = span;
-  // It runs only once the model has given its answer, and the turn's own span has no status.
-  if (name === "run_turn_stop_hooks") return [{ kind: "step", state: "answered" }];
+  if (name === ANSWERED) return [{ kind: "step", state: "answered" }];
   if (name === "session_task.turn") {
     const tokens = tokensWithCache({
       input: count(from[`${TURN_TOKENS}input_tokens`]),
@@ -116,14 +117,18 @@ export const codexTelemetry: AgentTelemetry = {
   log({ name, traceId, at, attributes }) {
     if (!name.startsWith("codex.")) return undefined;
     const conversation = text(attributes["conversation.id"]) ?? text(attributes.sender_thread_id);
-    return { conversation, turn: traceId, at, facts: logFacts(name, attributes, traceId !== undefined) };
+    const facts = logFacts(name, attributes, traceId !== undefined);
+    return { conversation, turn: traceId, at, facts, sharesTurn: true };
   },
   trace({ instanceId, traceId: turn, spans }) {
     if (!SERVICES.test(instanceId) || spans.some(({ kind }) => kind !== "other")) return undefined;
     const byId = new Map(spans.map((span) => [span.id, span]));
     return spans.map((span) => ({
       conversation: conversationOf(span) ?? conversationOf(byId.get(span.parentId ?? "")),
-      ...{ turn, at: span.endedAt, facts: spanFacts(span) },
+      ...{ turn, at: span.endedAt, facts: spanFacts(span), sharesTurn: true },
+      // The span that marks an answer does not name its conversation, and its parent can be in the next batch.
+      gives: span.name === "run_turn" ? span.id : undefined,
+      needs: span.name === ANSWERED ? span.parentId : undefined,
     }));
   },
 };

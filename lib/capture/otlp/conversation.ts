@@ -150,7 +150,9 @@ export function planConversation(
     return turn;
   }
 
-  for (const one of heard.toSorted((a, b) => a.at - b.at)) {
+  // A turn's last step can be in the same millisecond as its end.
+  const isOver = ({ fact }: Heard): number => Number(fact.kind === "over");
+  for (const one of heard.toSorted((a, b) => a.at - b.at || isOver(a) - isOver(b))) {
     const { fact, at, key } = one;
     if (fact.kind === "call" && fact.isFallback && hasLogs) continue;
     if (fact.kind === "over" && !one.turn && turns.length === 0) continue;
@@ -187,5 +189,5 @@ export function planConversation(
   for (const turn of touched) add(turn, undefined, usageEvents(turn, signal));
 
   const kept = { turns: turns.slice(-KEPT_TURNS), counted: [...counted].slice(-KEPT_USAGE_KEYS).join(" ") };
-  return { memo: { ...kept, hasLogs }, events };
+  return { memo: { ...kept, hasLogs, parent: before.parent }, events };
 }

@@ -41,6 +41,14 @@ export interface Observation {
   turn?: string;
   at: number | undefined;
   facts: Fact[];
+  /**
+   * For an agent whose records can come before the one that says whose they are. `gives` is a name under which this
+   * record's conversation is kept, and `needs` is the name that this record's facts wait for, having no conversation.
+   */
+  gives?: string;
+  needs?: string;
+  /** Subagents work in their launcher's turn, so a conversation that is in another's turn with no prompt is one. */
+  sharesTurn?: boolean;
 }
 
 /** How to read one agent's OpenTelemetry, which follows no convention closely enough to be read as generic spans. */

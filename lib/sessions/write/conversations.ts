@@ -6,6 +6,7 @@ import {
   planConversation,
   type Signal,
 } from "../../capture/otlp/conversation.ts";
+import { conversationMemo, findRoots, joinAcrossBatches, type Memos } from "../../capture/otlp/lineage.ts";
 import type { Observation } from "../../capture/otlp/telemetry.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { Services } from "../../platform/services.ts";
@@ -13,8 +14,6 @@ import type { InstanceRef } from "../../store/items/tenants.ts";
 import { loadTraceMemo, type TraceRef } from "../../store/items/traces.ts";
 import type { AppendOptions } from "./append.ts";
 import { appendAll, planWithMemo } from "./traces.ts";
-
-const MAX_SUBAGENT_DEPTH = 8;
 
 export interface AgentObservations extends InstanceRef {
   agent: string;
@@ -30,35 +29,24 @@ export async function storeObservations(
   { tenant, instanceId, agent, signal, observations, isPinned }: AgentObservations,
   options: AppendOptions,
 ): Promise<string[]> {
-  const memoOf = (id: string): TraceRef => ({ tenant, instanceId, traceId: `session#${id}` });
+  const memoOf = (traceId: string): TraceRef => ({ tenant, instanceId, traceId });
+  const memos: Memos = {
+    read: async <Memo>(name: string) => (await loadTraceMemo<Memo>(services.table, memoOf(name))).memo,
+    async update<Memo>(name: string, change: (memo: Partial<Memo>) => Partial<Memo>) {
+      return (await planWithMemo(services, memoOf(name), (memo: Partial<Memo>) => ({ memo: change(memo) }))).memo;
+    },
+  };
   const refusals: string[] = [];
-  const placed = observations.flatMap(({ conversation, at, ...rest }) => {
-    if (conversation && at) return [{ ...rest, at, id: toResourceId(conversation) }];
+  const placed = (await joinAcrossBatches(memos, observations)).flatMap(({ conversation, at, ...rest }) => {
+    if (conversation && at) return [{ ...rest, at, conversation: toResourceId(conversation) }];
     if (rest.facts.length > 0) refusals.push("An agent's record needs a time and the id of its session.");
     return [];
   });
-
-  for (const { id: parent, facts } of placed) {
-    for (const fact of facts) {
-      if (fact.kind !== "subagent") continue;
-      await planWithMemo(services, memoOf(toResourceId(fact.conversation)), (memo) => ({ memo: { ...memo, parent } }));
-    }
-  }
-
-  const roots = new Map<string, string>();
-  for (const id of new Set(placed.filter(({ facts }) => facts.length > 0).map((each) => each.id))) {
-    let root = id;
-    for (let depth = 0; depth < MAX_SUBAGENT_DEPTH; depth++) {
-      const { parent } = (await loadTraceMemo<ConversationMemo>(services.table, memoOf(root))).memo;
-      if (!parent) break;
-      root = parent;
-    }
-    roots.set(id, root);
-  }
+  const roots = await findRoots(memos, placed);
 
   const conversations = new Map<string, Conversation>();
   const alike = new Map<string, number>();
-  for (const { id, turn, at, facts } of placed) {
+  for (const { conversation: id, turn, at, facts } of placed) {
     const root = roots.get(id);
     if (!root) continue;
     const conversation = conversations.get(root) ?? { agent, id: root, signal, heard: [] };
@@ -79,7 +67,7 @@ export async function storeObservations(
     const { id, heard } = conversation;
     const sessionId = isPinned ? toResourceId(`${id}.otel`) : id;
     const plan = (memo: ConversationMemo): ReturnType<typeof planConversation> => planConversation(conversation, memo);
-    const { events } = await planWithMemo(services, memoOf(sessionId), plan);
+    const { events } = await planWithMemo(services, memoOf(conversationMemo(sessionId)), plan);
     try {
       refusals.push(...(await appendAll(services, { tenant, instanceId, sessionId }, events, options)));
     } catch (error) {

@@ -147,6 +147,40 @@ describe("Codex's telemetry", () => {
     expect(await run()).toMatchObject({ toolCalls: { total: 1 }, tokens: { input: 900, output: 9 } });
   });
 
+  // Codex logs a launch after the subagent's first records, and its subagents work in the launcher's trace.
+  it.each([1, 2, 3, 4, 5])("gives a turn with a subagent one ended run, in batches of %i", async (size) => {
+    const { id, traceId, log, span, logs, spans, run } = codex();
+    const childId = randomUUID();
+    const child = { "conversation.id": childId };
+    const records = [
+      log(0, "codex.user_prompt", {}, { traceId }),
+      log(2, "codex.api_request", child, { traceId }),
+      log(2, "codex.sse_event", { ...child, model: "m", input_token_count: 900, output_token_count: 9 }),
+      log(3, "codex.tool_result", result("a", "Process exited with code 0", child), { traceId }),
+      log(1, "codex.agent_communication", { kind: "spawn", receiver_thread_id: childId }, { traceId }),
+      log(5, "codex.api_request", {}, { traceId }),
+    ];
+    const answer = (at, whose) => {
+      const parent = span(0, at, "run_turn", whose);
+      const unnamed = { attributes: [], parentSpanId: parent.spanId };
+      return [span(at, at, "run_turn_stop_hooks", {}, unnamed), parent, span(0, at, "session_task.turn", whose)];
+    };
+    const ends = [...answer(4, child), ...answer(6, { "conversation.id": id })];
+    while (records.length > 0) await logs(...records.splice(0, size));
+    while (ends.length > 0) expect(await spans(...ends.splice(0, size))).toEqual({});
+
+    expect(await run()).toMatchObject({ status: "succeeded", toolCalls: { total: 1 }, tokens: { input: 900 } });
+    await expect(stack.api.session("codex_exec", childId).page()).rejects.toThrow("404");
+  });
+
+  it("keeps apart two sessions that were each given a prompt within one caller's trace", async () => {
+    const [first, second] = [codex(), codex()];
+    const { traceId } = first;
+    for (const { log, logs } of [first, second]) await logs(log(0, "codex.user_prompt", {}, { traceId }));
+    await first.logs(first.log(1, "codex.tool_result", result("a", "Process exited with code 0"), { traceId }));
+    expect([await first.verdicts(), await second.verdicts()]).toEqual([[true], []]);
+  });
+
   it("claims no verdict from spans alone, and fails a turn whose last request failed", async () => {
     const { span, spans, verdicts, run } = codex();
     const event = (name, attributes) => ({ events: [{ attributes: listed({ "event.name": name, ...attributes }) }] });
