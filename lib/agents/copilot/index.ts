@@ -9,4 +9,5 @@ export const copilot: Agent = {
   process: copilotProcess,
   stream: copilotStream,
   sessions: copilotSessions,
+  prompts: { seenBy: "watch" },
 };
