@@ -60,7 +60,9 @@ export async function idleWatching() {
     await sleep(IDLE.measureMs);
     const { seconds, megabytes } = usageOf(cli.child.pid);
     const share = ((seconds - before.seconds) * 1000) / IDLE.measureMs;
-    return [{ sessions: IDLE.files, "% of a core": round(share * 100), "resident MB": Math.round(megabytes) }];
+    return [
+      { measure: `${IDLE.files} sessions`, "% of a core": round(share * 100), "resident MB": Math.round(megabytes) },
+    ];
   } finally {
     cli.child.kill("SIGKILL");
     await cli.exited;
