@@ -58,6 +58,8 @@ const mayBeSecret = ({ value }: Argument): boolean => !isPlaceholder(value) && !
 
 /** Secrets that are given to a login command with no option or name before them. */
 export function findLoginSecrets(text: string): Span[] {
+  // Most text has none, and `matchAll` would copy the expression for each.
+  if (text.search(LOGIN) < 0) return [];
   const logins = [...text.matchAll(LOGIN)];
   return logins.flatMap((login, at) => {
     const { 0: command, index } = login;

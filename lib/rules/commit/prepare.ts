@@ -204,14 +204,13 @@ function detailsOf(event: CallEvent, clean: Sanitiser): CallDetails {
 }
 
 function callFields(event: CallEvent, clean: Sanitiser, storeBodies: boolean): CallFields {
-  const call = {
-    callId: clean.name(event.callId),
-    parentCallId: clean.name(event.parentCallId),
-    kind: event.kind ?? undefined,
-  };
+  const callId = clean.name(event.callId);
+  const parentCallId = clean.name(event.parentCallId);
+  const kind = event.kind ?? undefined;
   const [args, argsDropped] = clean.body(event.args, MAX_BODY_CHARS, event.argsDropped);
   if (storeBodies && event.bodies !== "withheld") {
-    return { ...call, bodies: "stored", args, argsDropped, ...detailsOf(event, clean) };
+    return { callId, parentCallId, kind, bodies: "stored", args, argsDropped, ...detailsOf(event, clean) };
   }
-  return { ...call, bodies: "withheld", args: null, hidden: args ? { argsDigest: argsDigest(args) } : undefined };
+  const hidden = args ? { argsDigest: argsDigest(args) } : undefined;
+  return { callId, parentCallId, kind, bodies: "withheld", args: null, hidden };
 }
