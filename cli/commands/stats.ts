@@ -3,7 +3,7 @@ import { stringify } from "csv-stringify/sync";
 import { createClient } from "../../lib/client/client.ts";
 import type { Stats, Totals } from "../../lib/contract/stats.ts";
 import { plural } from "../../lib/contract/words.ts";
-import { costOf, ESTIMATE_CAVEAT, tokensOf } from "../../lib/view/spend.ts";
+import { costOf, ESTIMATE_CAVEAT, tokensOf, unpricedNote } from "../../lib/view/spend.ts";
 import { findConnection } from "../../recorder/connection.ts";
 import { jsonLine, openOutput, paint } from "../read/output.ts";
 import { type RunFilterOptions, runFilterFrom, warnIfIncomplete, withRunFilter } from "../read/run-filter.ts";
@@ -65,8 +65,9 @@ function linesOf(by: string, { groups, total }: Stats): string[] {
   return tableOf(headings, [...rows, cellsOf("Total", total)]);
 }
 
-const notesOn = ({ total, groupsDropped }: Stats): string[] =>
+const notesOn = ({ total, groupsDropped, unpricedModels }: Stats): string[] =>
   [
     total.estimated > 0 && `~ ${ESTIMATE_CAVEAT}`,
+    unpricedModels && terminalText(unpricedNote(unpricedModels)),
     groupsDropped && `The total includes ${plural(groupsDropped, "more group")}.`,
   ].filter((note) => typeof note === "string");

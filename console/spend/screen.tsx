@@ -1,7 +1,7 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { Stats, Totals } from "../../lib/contract/stats.ts";
-import { tokensOf } from "../../lib/view/spend.ts";
+import { tokensOf, unpricedNote } from "../../lib/view/spend.ts";
 import { type Api, useApi } from "../api.ts";
 import { useTitle } from "../hooks.ts";
 import { Choices } from "../parts/badges.tsx";
@@ -55,7 +55,7 @@ export function SpendScreen({ query }: { query: Query }): VNode {
       {value?.day.total.runs === 0 && <Empty title="No runs to count">Try a longer period, or fewer filters.</Empty>}
       {value && value.day.total.runs > 0 && (
         <>
-          <Tiles total={value.day.total} />
+          <Tiles total={value.day.total} unpricedModels={value.day.unpricedModels} />
           <section class="card chart" aria-label="By day">
             <div class="heading">
               <h2 class="subheading">By day</h2>
@@ -88,7 +88,7 @@ export function SpendScreen({ query }: { query: Query }): VNode {
   );
 }
 
-function Tiles({ total }: { total: Totals }): VNode {
+function Tiles({ total, unpricedModels }: { total: Totals; unpricedModels: string[] | undefined }): VNode {
   const outcomes = MEASURES.Outcomes.parts(total).filter(([, , count]) => count);
   const tiles = [
     ["Cost", costIn(total), leftOutOf(total) && `Leaves out ${leftOutOf(total)}`],
@@ -111,6 +111,7 @@ function Tiles({ total }: { total: Totals }): VNode {
         ))}
       </dl>
       {total.estimated > 0 && <EstimateNote />}
+      {unpricedModels && <p class="hint">{unpricedNote(unpricedModels)}</p>}
     </div>
   );
 }

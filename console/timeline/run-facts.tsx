@@ -25,7 +25,9 @@ export function RunFacts({ run, live }: { run: RunRecord; live?: RunView }): VNo
       </Fact>
       <Fact name="Cost">
         <Cost run={run} />
-        {costSource === "estimated" && <span class="hint"> at list prices, not a subscription's bill</span>}
+        {costSource === "estimated" && (
+          <span class="hint"> at {run.priceSource ?? "list"} prices, not a subscription's bill</span>
+        )}
       </Fact>
       {tokens && <Fact name="Tokens">{tokensOf(tokens)}</Fact>}
       {models && <Fact name={models.length > 1 ? "Models" : "Model"}>{readable(models.join(", "))}</Fact>}

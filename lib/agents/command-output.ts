@@ -34,7 +34,7 @@ export class CommandOutput {
 
   /** How the stream's last turn ended. */
   get ending(): RunEnding | undefined {
-    return this.#stream?.verdict();
+    return this.#stream?.ending();
   }
 
   stdout(text: string): AgentEvent[] {

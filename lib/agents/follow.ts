@@ -54,8 +54,8 @@ export class SessionFollower {
 
   /** The turn that the records have not ended. */
   get openRun(): OpenRun | undefined {
-    const { isOpen, runId, verdict, about, isGivenUp } = this.#reading.log;
-    return isOpen && runId && verdict ? { runId, ending: verdict, settlesMs: about.settlesMs, isGivenUp } : undefined;
+    const { isOpen, runId, ending, about, isGivenUp } = this.#reading.log;
+    return isOpen && runId && ending ? { runId, ending, settlesMs: about.settlesMs, isGivenUp } : undefined;
   }
 
   get position(): Position {

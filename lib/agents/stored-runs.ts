@@ -13,6 +13,7 @@ export interface StoredRun extends TurnIdentity {
   hasOwnId: boolean;
   status: RunStatus | undefined;
   endedAt: number | undefined;
+  usage?: Record<string, unknown>;
   /** Its ending was inferred. */
   isGuess: boolean;
   paused: boolean;
@@ -45,6 +46,7 @@ export function noteRow(runs: Map<string, StoredRun>, row: Row): void {
     Object.assign(run, {
       status: row.status,
       endedAt: time(row.at),
+      usage: row.usage,
       isGuess: row.status === "lost" || row.inferred === true,
     });
   if (row.type === "engine_error") run.errored = true;

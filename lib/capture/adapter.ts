@@ -27,8 +27,6 @@ export interface RunEnding {
   inferred?: boolean;
 }
 
-export type Verdict = RunEnding;
-
 export const CUT_OFF: RunEnding = { status: "lost", detail: "The recording stops before the run ends", inferred: true };
 export const INTERRUPTED: RunEnding = { status: "cancelled", detail: "Interrupted" };
 
@@ -44,7 +42,7 @@ export interface StreamAdapter {
   /** An error that was held back in case the next record explains it. Call it when the stream ends or goes quiet. */
   release(): AgentEvent[];
   /** How the last turn ended. Undefined in the middle of one. */
-  verdict(): RunEnding | undefined;
+  ending(): RunEnding | undefined;
 }
 
 export interface RecordFormat {

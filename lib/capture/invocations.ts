@@ -84,7 +84,7 @@ function invocation(format: StreamFormat, totals: Map<unknown, Tokens>, labels: 
     end() {
       if (!hasId && !recognised) return [];
       if (!hasId) runId = headerRunId ?? runId;
-      return emit([...stream.release(), { type: "run_end", ...(stream.verdict() ?? CUT_OFF) }], true);
+      return emit([...stream.release(), { type: "run_end", ...(stream.ending() ?? CUT_OFF) }], true);
     },
   };
 }

@@ -17,6 +17,7 @@ import {
 } from "./follow.ts";
 import { type KeyCalls, keyCalls } from "./keys.ts";
 import { instancePath, type Session, sessionPath } from "./paths.ts";
+import { type PriceCalls, priceCalls } from "./prices.ts";
 import { type CallOptions, type ClientOptions, type Method, type RequestOptions, request } from "./request.ts";
 import { type RunCalls, runCalls } from "./runs.ts";
 import { type SubscriptionCalls, subscriptionCalls } from "./subscriptions.ts";
@@ -47,6 +48,7 @@ export interface Client extends RunCalls {
   readonly gate: ClientOptions["gate"];
   readonly subscriptions: SubscriptionCalls;
   readonly keys: KeyCalls;
+  readonly prices: PriceCalls;
   readonly controls: ControlCalls;
   readonly instance: InstanceCalls;
   /** Any route, by its path. Throws `ApiError` or `UnreachableError`. */
@@ -90,6 +92,7 @@ export function createClient(options: ClientOptions): Client {
     gate: options.gate,
     subscriptions: subscriptionCalls(settings),
     keys: keyCalls(settings),
+    prices: priceCalls(settings),
     controls: controlCalls(settings),
     instance: instanceCalls(settings),
     request: (method, path, call = {}) => request(settings, method, path, call),

@@ -13,6 +13,7 @@ export type {
 export type { InstancePolicy } from "../contract/instances.ts";
 export type { CreatedKey, KeyEntry, NewKey, Scope } from "../contract/keys.ts";
 export type { Notification, NotificationOf, NotificationPage, NotificationType } from "../contract/notifications.ts";
+export type { ModelPrice, Price } from "../contract/prices.ts";
 export type { Row, RowOf, RowType } from "../contract/rows.ts";
 export type { RunList, RunRecord } from "../contract/runs.ts";
 export type { SearchHit, SearchPage } from "../contract/search.ts";
@@ -39,6 +40,7 @@ export type { ControlCalls, InstanceCalls } from "./controls.ts";
 export { ApiError, UnreachableError } from "./errors.ts";
 export type { FollowOptions } from "./follow.ts";
 export type { KeyCalls } from "./keys.ts";
+export type { PriceCalls } from "./prices.ts";
 export type { CallOptions, ClientOptions, RequestOptions, RetryPolicy } from "./request.ts";
 export type { RunFilterQuery, RunQuery, SearchQuery, StatsQuery } from "./runs.ts";
 export type { DeliveryQuery, SubscriptionCalls } from "./subscriptions.ts";

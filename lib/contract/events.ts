@@ -5,7 +5,7 @@ import { controlResult } from "./controls.ts";
 import { instant } from "./instant.ts";
 import { MAX_EVENT_ID_CHARS, MAX_NAME_CHARS } from "./limits.ts";
 import { contentType, engineMood, errorClass, labels, links, runStatus, toolKind, usage, waitReason } from "./terms.ts";
-import { costSource, usageByModel } from "./usage.ts";
+import { costSource, priceSource, usageByModel } from "./usage.ts";
 
 const name = z.string().min(1).max(MAX_NAME_CHARS);
 const count = z.int().nonnegative();
@@ -118,6 +118,7 @@ export const inputEvent = z.discriminatedUnion("type", [
     ...common,
     models: usageByModel.describe("The run's totals so far, by model"),
     costSource: costSource.nullish().describe("Of the costs that it gives. Default: reported"),
+    priceSource: priceSource.nullish().describe("Whose prices an estimate is at"),
   }),
   z.object({
     type: z.literal("control_result"),

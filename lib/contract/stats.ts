@@ -41,6 +41,7 @@ export const stats = z.lazy(() =>
     groups: z.array(totals.extend({ key: z.string().nullable().describe("Null for the runs that have none") })),
     groupsDropped: z.int().optional().describe("How many more groups there are. The total includes them"),
     total: totals,
+    unpricedModels: z.array(z.string()).optional().describe("Up to 20 models that have no price, the most used first"),
     ...freshness.shape,
   }),
 );

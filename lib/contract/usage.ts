@@ -9,6 +9,10 @@ const count = z
 
 export const costSource = z.enum(["reported", "estimated"]);
 
+/** Whose prices an estimate is at. The first is the least particular, and speaks for a run that has several. */
+export const PRICE_SOURCES = ["list", "tenant", "machine"] as const;
+export const priceSource = z.enum(PRICE_SOURCES);
+
 /** One model's totals, as a `usage` event states them. */
 const modelUsage = z
   .strictObject({
@@ -31,7 +35,8 @@ export const spendFields = {
   tokens: tokens.nullable(),
   models: z.array(z.string()).nullable(),
   costUsd: z.number().nullable().describe("Null unless every model that was used has a price"),
-  costSource: costSource.nullable().describe("An estimate is at list prices, and is not a subscription's bill"),
+  costSource: costSource.nullable().describe("An estimate is not a subscription's bill"),
+  priceSource: priceSource.optional().describe("Whose prices an estimate is at, if its producer said"),
 };
 
 /**
@@ -59,8 +64,9 @@ export function budgetCost(models: readonly ModelSpend[]): { costUsd: number; as
 /** Says which rate a budget assumes for these models, and how to set the true one. */
 export const describeAssumedRate = (models: readonly string[]): string =>
   `No price is known for ${models.join(", ")}, so the cost limit counts $${ASSUMED_RATE.input} a million input tokens ` +
-  `and $${ASSUMED_RATE.output} a million output tokens. Give the true price in ~/.runfeed/prices.json`;
+  `and $${ASSUMED_RATE.output} a million output tokens. Set the true price with \`runfeed prices set\``;
 
 export type Tokens = z.infer<typeof tokens>;
 export type CostSource = z.infer<typeof costSource>;
+export type PriceSource = z.infer<typeof priceSource>;
 export type Spend = z.infer<z.ZodObject<typeof spendFields>>;

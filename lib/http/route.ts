@@ -36,7 +36,7 @@ export interface Route<P extends string = string, Q = unknown, B = unknown> {
   method: Method;
   path: P;
   summary: string;
-  /** Null if it needs no key. */
+  /** `any` if every key may call it, and null if it needs no key. */
   scope: Scope | "any" | null;
   /** A strict object. Without it, the route takes no parameters. */
   query?: z.ZodType<Q>;

@@ -5,11 +5,13 @@ import type { RunFilter } from "../contract/runs.ts";
 import type { Stats } from "../contract/stats.ts";
 import type { Uses } from "../platform/services.ts";
 import { type Shard, shardsOf } from "../store/items/day-totals.ts";
+import { readPrices } from "../store/items/prices.ts";
 import { countedRecordIn, type KeyRange, type RunKey, type StoredRecord } from "../store/items/run-records.ts";
 import { type CountedRun, countedRun } from "../store/items/totals-block.ts";
 import { settled } from "../store/table/settled.ts";
 import { freshnessOf } from "./freshness.ts";
 import { withFreshFigures } from "./list.ts";
+import { LatePricing } from "./pricing.ts";
 import { isKeyed, keyRangeOf, matcherOf, type RunScan, type Scanning, scanRuns } from "./scan.ts";
 import { Tally } from "./totals.ts";
 
@@ -64,7 +66,7 @@ const tooLarge = (why: string): Problem => new Problem(400, "range_too_large", `
 
 /** Totals are added up on each request from one entry for each run, so work that is done twice cannot count twice. */
 export async function readStats(
-  services: Scanning & Uses<"ring" | "config" | "now">,
+  services: Scanning & Uses<"table" | "ring" | "config" | "now">,
   { groupBy = "day", timeZone = "UTC", ...scan }: StatsRequest,
 ): Promise<Stats> {
   const deadline = performance.now() + MAX_STATS_SECONDS * 1000;
@@ -72,6 +74,7 @@ export async function readStats(
   const { since = -Infinity, until = Infinity } = scan;
   const matches = matcherOf(scan);
   const isWanted = (run: CountedRun): boolean => since <= run.startedAt && run.startedAt < until && matches(run);
+  const pricing = new LatePricing(await readPrices(services.table, scan.tenant));
   const tally = new Tally(groupBy, timeZone);
 
   let newestOpen: StoredRecord[] = [];
@@ -80,12 +83,13 @@ export async function readStats(
     const wanted = records.filter((record) => isWanted(countedRun(record)));
     const open = newestOpen.concat(wanted.filter(({ status }) => status === null));
     newestOpen = open.sort((a, b) => (a.startedAt < b.startedAt ? 1 : -1)).splice(0, FRESH_RUNS);
-    for (const record of [...open, ...wanted.filter(({ status }) => status)]) tally.add(countedRun(record));
+    for (const record of [...open, ...wanted.filter(({ status }) => status)])
+      tally.add(pricing.priced(countedRun(record)));
   }
 
   async function addAll(source: AsyncGenerator<Portion>): Promise<void> {
     for await (const { counted = [], records } of source) {
-      for (const run of counted) if (isWanted(run)) tally.add(run);
+      for (const run of counted) if (isWanted(run)) tally.add(pricing.priced(run));
       if (records) addRecords(records);
       if (performance.now() > deadline) throw tooLarge(`these runs take over ${MAX_STATS_SECONDS} s to total`);
       if (tally.size > MAX_TALLIED_GROUPS) throw tooLarge(`these runs fall in over ${MAX_TALLIED_GROUPS} groups`);
@@ -98,9 +102,15 @@ export async function readStats(
   if (services.config.isOnLambda) await settled(sources.map(addAll));
   else for (const source of sources) await addAll(source);
   for (const record of await withFreshFigures(services, scan.tenant, newestOpen, FRESH_RUNS)) {
-    tally.add(countedRun(record));
+    tally.add(pricing.priced(countedRun(record)));
   }
 
   const groups = tally.groups(MAX_STATS_GROUPS);
-  return { groups, groupsDropped: tally.size - groups.length || undefined, total: tally.total(), ...freshness };
+  return {
+    groups,
+    groupsDropped: tally.size - groups.length || undefined,
+    total: tally.total(),
+    unpricedModels: pricing.unpricedModels(),
+    ...freshness,
+  };
 }

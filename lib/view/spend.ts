@@ -1,6 +1,6 @@
 import type { Spend, Tokens } from "../contract/usage.ts";
 
-export const ESTIMATE_CAVEAT = "An estimate at list prices, which is not what a subscription bills.";
+export const ESTIMATE_CAVEAT = "An estimate at list prices or your own, which is not what a subscription bills.";
 
 const COMPACT = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
 const CENTS = new Intl.NumberFormat("en", { style: "currency", currency: "USD" });
@@ -28,4 +28,11 @@ export function tokensOf(tokens: Tokens | null | undefined): string {
   if (!tokens) return "not measured";
   const cached = tokens.cached ? ` (${compact(tokens.cached)} cached)` : "";
   return `${compact(tokens.input)} in${cached}, ${compact(tokens.output)} out`;
+}
+
+/** Names the models that a total leaves out, and the command that prices them. */
+export function unpricedNote(models: readonly string[]): string {
+  // The command is for pasting into a shell, and a model's name is its producer's text.
+  const example = models.find((model) => /^\w[\w.:/@-]*$/.test(model)) ?? "MODEL";
+  return `No price is known for ${models.join(", ")}. To count one, give its dollars a million tokens: runfeed prices set ${example} --input 5 --output 25`;
 }

@@ -1,5 +1,6 @@
 import type { AgentEvent } from "../../lib/capture/adapter.ts";
 import { addCounts, numbers } from "../../lib/capture/json.ts";
+import { PRICE_SOURCES } from "../../lib/contract/usage.ts";
 import type { RecordingTarget } from "./claims.ts";
 
 type UsageEvent = Extract<AgentEvent, { type: "usage" }>;
@@ -31,6 +32,8 @@ export class Folding {
     // A cost that leaves out some of the tokens would be too low.
     for (const [model, { costUsd }] of entries) if (costUsd == null) delete totals.get(model)?.costUsd;
     const isReported = turns.every(({ costSource }) => costSource === "reported");
-    return { type: "usage", models: Object.fromEntries(totals), costSource: isReported ? "reported" : "estimated" };
+    const priceSource = PRICE_SOURCES.find((source) => turns.some((turn) => turn.priceSource === source));
+    const costSource = isReported ? "reported" : "estimated";
+    return { type: "usage", models: Object.fromEntries(totals), costSource, priceSource };
   }
 }

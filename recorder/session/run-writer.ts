@@ -11,6 +11,7 @@ import type { ChangeTracker } from "../git/tracker.ts";
 import { RunTally } from "../report/tally.ts";
 import { Tracer } from "../sharing/origin.ts";
 import { recorderService } from "../sharing/send.ts";
+import { refreshTenantPrices } from "../tenant-prices.ts";
 import { canStop, type RecordOptions, withOptions } from "./options.ts";
 import { spoolFolder, whyUnsent } from "./spool.ts";
 
@@ -33,6 +34,7 @@ export class RunWriter {
   readonly #supervisor: Supervisor | undefined;
   /** Set while a `run_end` waits for its changes. Later events wait behind it. */
   #held: Promise<void> | undefined;
+  readonly #closing = new AbortController();
   #lastError: Error | undefined;
   #hasWarned = false;
 
@@ -50,6 +52,7 @@ export class RunWriter {
     };
     this.#writer = createWriter(recorderService, { ...this.session, spoolDir: spoolFolder(), onError });
     this.run = { id: this.#writer.runId };
+    void refreshTenantPrices(this.#closing.signal);
     if (canStop(options)) this.#supervisor = new Supervisor(this, options, controls);
   }
 
@@ -62,6 +65,8 @@ export class RunWriter {
         this.tallies.set(runId, new RunTally());
       }
       if (event.type !== "terminal") this.written++;
+      // Each total is priced afresh, so the next one takes up any change.
+      if (event.type === "usage") void refreshTenantPrices(this.#closing.signal);
       if (event.type === "run_end" && runId === this.run.id) this.run.status ??= event.status;
       this.#enqueue(withOptions(this.tracer.trace({ ...event, runId }), this.options, this.controls.actions));
     }
@@ -85,6 +90,7 @@ export class RunWriter {
 
   /** Warns of what did not reach the service. */
   async finish(): Promise<void> {
+    this.#closing.abort();
     await this.settled();
     await this.#supervisor?.close();
     const { pending, refused, dropped } = await this.#writer.close(LAST_FLUSH_MS);

@@ -25,7 +25,7 @@ const KINDS: Record<FieldOf<InputEvent>, Kind> = {
   startedAt: "fact", endedAt: "fact", durationMs: "fact",
   args: "body", argsDropped: "body", result: "body", resultDropped: "body",
   command: "body", commandDropped: "body", paths: "body", pathsDropped: "body",
-  models: "fact", costSource: "fact", controlId: "fact", state: "fact", token: "fact", engine: "fact",
+  models: "fact", costSource: "fact", priceSource: "fact", controlId: "fact", state: "fact", token: "fact", engine: "fact",
 };
 
 /** Fields that mean something else on some events. */

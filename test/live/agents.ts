@@ -5,8 +5,6 @@ export interface Agent {
   stream: string[];
   /** The command that gives its last session another prompt. */
   resume(prompt: string): string[];
-  /** Its usual model, where the price list lacks that. */
-  unpriced?: string;
   /** What makes it ask, where that is no flag. */
   askingEnv?: Record<string, string>;
   /** Where it keeps its sessions, under the home. */
@@ -28,7 +26,6 @@ export const AGENTS: Record<string, Agent> = {
     plain: (prompt, asks) => ["claude", "-p", prompt, ...claudeAllows(asks)],
     resume: (prompt) => [...AGENTS.claude.plain(prompt), "--continue"],
     stream: ["--output-format", "stream-json", "--verbose"],
-    unpriced: "claude-opus-5-6",
     sessions: ".claude/projects",
     screen: { command: (asks) => ["claude", ...claudeAllows(asks)], ready: /❯/, question: /Do you want to proceed/ },
     hooks: true,
@@ -46,7 +43,6 @@ export const AGENTS: Record<string, Agent> = {
     plain: (prompt, asks) => ["codex", "exec", prompt, ...(asks ? ["-s", "read-only"] : [])],
     resume: (prompt) => ["codex", "exec", "resume", "--last", prompt],
     stream: ["--json"],
-    unpriced: "gpt-6.3-astra",
     sessions: ".codex/sessions",
     otel: (url, key) => ({
       flags: Object.entries({ exporter: "logs", trace_exporter: "traces" }).flatMap(([setting, path]) => [
@@ -85,5 +81,17 @@ export const AGENTS: Record<string, Agent> = {
     stream: ["--format", "json"],
     askingEnv: { OPENCODE_PERMISSION: '{"bash":"ask"}' },
     sessions: ".local/share/opencode",
+  },
+  copilot: {
+    plain: (prompt, asks) => ["copilot", "-p", prompt, ...(asks ? [] : ["--allow-all"])],
+    resume: (prompt) => [...AGENTS.copilot.plain(prompt), "--continue"],
+    stream: ["--output-format", "json"],
+    sessions: ".copilot/session-state",
+  },
+  qwen: {
+    plain: (prompt, asks) => ["qwen", "--approval-mode", asks ? "default" : "yolo", "-p", prompt],
+    resume: (prompt) => [...AGENTS.qwen.plain(prompt), "--continue"],
+    stream: ["--output-format", "stream-json"],
+    sessions: ".qwen/projects",
   },
 };

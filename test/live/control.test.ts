@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { it, vi } from "vitest";
 import { shareAll } from "../support/sharing.ts";
@@ -55,22 +55,16 @@ function scenario(name: string, play: (rig: Awaited<ReturnType<typeof setUp>>, c
   );
 }
 
-function givePrice(home: string, model: string) {
-  mkdirSync(home, { recursive: true });
-  writeFileSync(join(home, "prices.json"), JSON.stringify({ [model]: { input: 3, output: 15 } }));
-}
-
 const BREACHES = [
   { name: "loop", script: "loop", check: "noLoop", flags: [], calls: { total: 5, failed: 5 } },
   { name: "budget", script: "spend", check: "maxCostUsd", flags: ["--max-cost", "0.001"], calls: {} },
 ];
 
-for (const [agent, { plain, unpriced, screen, hooks }] of Object.entries(AGENTS)) {
+for (const [agent, { plain, screen, hooks }] of Object.entries(AGENTS)) {
   for (const { name, script, check, flags, calls } of BREACHES) {
     // The model never answers after the breach, so there is no sixth repeat to announce, and no other way to end.
     scenario(`${agent}/control/${name}`, async ({ machine, account, ended, told, nothingLeft }, { expect }) => {
       const command = [...RUNFEED, "run", "--stop-on-break", "--strict", ...flags, "--", ...plain(promptFor(script))];
-      if (unpriced) givePrice(account.env.RUNFEED_HOME, unpriced);
       const exit = await machine.start("agent", command, account.env).exited();
       const run = await ended();
       expect(run).toMatchObject({ status: "cancelled", toolCalls: calls });

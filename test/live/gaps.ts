@@ -8,6 +8,10 @@ export const matches = (cell: string, pattern: string) =>
 const IMPOSSIBLE = [
   // It has neither.
   "pi/*/subagent,permission",
+  // It goes on retrying for longer than a test can wait.
+  "qwen/*/limit",
+  // Its own guard, which cannot be turned off, ends the run before the fifth repeat.
+  "qwen/control/loop",
   // The last batch dies with the process.
   "*/otel/kill",
   // It exits without sending its last batch.

@@ -18,6 +18,8 @@ const SLICE = [
   ...["pi/stream/retry", "pi/watch/retry", "pi/plain/auth", "pi/import/auth"],
   ...["gemini/stream/ok", "gemini/watch/ok", "gemini/plain/fail", "gemini/import/fail"],
   ...["opencode/stream/fail", "opencode/watch/fail", "opencode/plain/subagent", "opencode/import/subagent"],
+  ...["copilot/stream/fail", "copilot/watch/fail", "copilot/plain/subagent", "copilot/import/subagent"],
+  ...["qwen/stream/fail", "qwen/watch/fail", "qwen/plain/subagent", "qwen/import/subagent"],
   ...["pi/sessions/side-by-side", "codex/sessions/resume", "gemini/sessions/resume-after-kill", "all/sessions/doctor"],
   ...["claude/proof/readme,deleted,hooks", "codex/proof/python,down-fix"],
 ];

@@ -28,15 +28,15 @@ export class Repeats {
 
   /** The records that are now known to be new. */
   take(record: Json): Json[] {
-    const verdict = this.#judge(record);
-    if (verdict === "doubtful" || (this.#doubtful.length > 0 && !isMessage(record))) {
-      const earlier = verdict === "doubtful" ? this.release() : [];
-      if (verdict !== "repeat") this.#doubtful.push(record);
+    const novelty = this.#judge(record);
+    if (novelty === "doubtful" || (this.#doubtful.length > 0 && !isMessage(record))) {
+      const earlier = novelty === "doubtful" ? this.release() : [];
+      if (novelty !== "repeat") this.#doubtful.push(record);
       return earlier;
     }
-    if (isMessage(record)) this.#isRepeating = verdict === "repeat";
+    if (isMessage(record)) this.#isRepeating = novelty === "repeat";
     const held = this.release();
-    return verdict === "repeat" ? [] : [...held, record];
+    return novelty === "repeat" ? [] : [...held, record];
   }
 
   /** Gives what is held the benefit of the doubt. */

@@ -48,7 +48,7 @@ function create(meter: Meter): StreamAdapter {
   const spend = streamSpend(meter);
   /** What each background subagent was asked to do. */
   const subagents = new Map<unknown, string>();
-  let verdict: RunEnding | undefined;
+  let ending: RunEnding | undefined;
   /** The error that the engine has not recovered from. */
   let reported: string | undefined;
   /** A refusal by the usage limit. Its message follows in another record. */
@@ -59,7 +59,7 @@ function create(meter: Meter): StreamAdapter {
     const isNew = message !== reported;
     limit = undefined;
     reported = message;
-    verdict = { status: "failed", detail: message };
+    ending = { status: "failed", detail: message };
     return isNew ? [error] : [];
   }
 
@@ -68,13 +68,13 @@ function create(meter: Meter): StreamAdapter {
     const code = text(record.error);
     // Claude Code carries on by itself after a reply that was too long.
     if (code) return code === "max_output_tokens" ? [] : fail(said || code, code);
-    verdict = reported = limit = undefined;
+    ending = reported = limit = undefined;
     return [...(said ? [{ type: "chat_assistant", content: said } as const] : []), ...toolEvents(record)];
   }
 
   function user(record: Json): AgentEvent[] {
     const said = spokenText(object(record.message));
-    if (isInterrupt(said)) verdict = INTERRUPTED;
+    if (isInterrupt(said)) ending = INTERRUPTED;
     else if (said && record.isReplay === true) return [{ type: "command", content: said }];
     return toolEvents(record);
   }
@@ -85,16 +85,16 @@ function create(meter: Meter): StreamAdapter {
     const errors = Array.isArray(record.errors) ? record.errors.flatMap((error) => text(error) ?? []) : [];
     const detail = text(record.result) ?? text(errors.join("\n"));
     let events: AgentEvent[] = [];
-    let ending: RunEnding = { status: "failed", detail: detail ?? subtype };
-    if (text(record.terminal_reason)?.startsWith("aborted")) ending = INTERRUPTED;
-    else if ([record.terminal_reason, record.stop_reason].includes("tool_deferred")) ending = DEFERRED;
+    let stated: RunEnding = { status: "failed", detail: detail ?? subtype };
+    if (text(record.terminal_reason)?.startsWith("aborted")) stated = INTERRUPTED;
+    else if ([record.terminal_reason, record.stop_reason].includes("tool_deferred")) stated = DEFERRED;
     else if (record.terminal_reason === "hook_stopped")
-      ending = { status: "cancelled", detail: "A hook stopped the turn" };
-    else if (subtype === "success" && record.is_error !== true) ending = { status: "succeeded", detail };
+      stated = { status: "cancelled", detail: "A hook stopped the turn" };
+    else if (subtype === "success" && record.is_error !== true) stated = { status: "succeeded", detail };
     // A run that used up its turns or budget failed, but its engine did not.
     else if (!subtype.startsWith("error_max_")) events = fail(detail?.trim() ?? reported ?? subtype);
     limit = undefined;
-    verdict = { ...ending, usage };
+    ending = { ...stated, usage };
     return events;
   }
 
@@ -123,12 +123,12 @@ function create(meter: Meter): StreamAdapter {
       if (record.type === "assistant") return assistant(record);
       if (record.type === "user") return user(record);
       if (record.type === "result") return result(record);
-      if (record.type === "system" && record.subtype === "init") verdict = undefined;
+      if (record.type === "system" && record.subtype === "init") ending = undefined;
       const { status, isUsingOverage, resetsAt } = object(record.rate_limit_info);
       if (status === "rejected" && isUsingOverage !== true) limit = { resetsAt: time(resetsAt) };
       return [];
     },
     release: () => (limit ? fail("Claude Code's usage limit is reached") : []),
-    verdict: () => verdict,
+    ending: () => ending,
   };
 }

@@ -38,9 +38,9 @@ export class ClaudeTurns {
   }
 
   #pause(): void {
-    const { verdict } = this.log;
-    if (verdict?.status !== "succeeded") return;
-    this.#answer = { status: "succeeded", detail: verdict.detail };
+    const { ending } = this.log;
+    if (ending?.status !== "succeeded") return;
+    this.#answer = { status: "succeeded", detail: ending.detail };
     this.log.guess(BACKGROUND_PENDING);
   }
 
@@ -148,9 +148,9 @@ export class ClaudeTurns {
   #fail(message: string, record: Json): void {
     const { resetsAt } = object(record.quotaLimits ?? object(record.apiErrorParams).rate_limit_info);
     const error = { ...claudeError(message, record.error), resetsAt: time(resetsAt) };
-    const verdict: RunEnding = { status: "failed", detail: message };
+    const ending: RunEnding = { status: "failed", detail: message };
     // A full context may be compacted, and the turn then goes on.
-    if (classifyError(message) === "context_overflow") this.log.guess(verdict, error);
-    else this.log.finish(verdict, error);
+    if (classifyError(message) === "context_overflow") this.log.guess(ending, error);
+    else this.log.finish(ending, error);
   }
 }

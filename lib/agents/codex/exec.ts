@@ -59,7 +59,7 @@ function describeCall(item: Json): { tool: string; args: unknown; result?: unkno
 }
 
 function create(meter: Meter, totals: Map<unknown, Tokens>): StreamAdapter {
-  let verdict: RunEnding | undefined;
+  let ending: RunEnding | undefined;
   let answer: string | undefined;
   let usage: Record<string, number> | undefined;
   /** Item ids count from 0 in each process, and a wrapper may start several. */
@@ -102,7 +102,7 @@ function create(meter: Meter, totals: Map<unknown, Tokens>): StreamAdapter {
         case "turn.started":
           if (record.type === "thread.started") threads++;
           threadId = record.thread_id ?? threadId;
-          verdict = answer = undefined;
+          ending = answer = undefined;
           return [];
         case "item.started":
         case "item.completed":
@@ -112,11 +112,11 @@ function create(meter: Meter, totals: Map<unknown, Tokens>): StreamAdapter {
         case "turn.completed":
           spend(codexTokens(record.usage));
           usage = numbers(record.usage);
-          verdict = { status: "succeeded", detail: answer, usage };
+          ending = { status: "succeeded", detail: answer, usage };
           return [];
         case "turn.failed": {
           const message = codexErrorText(record.error);
-          verdict = { status: "failed", detail: message, usage };
+          ending = { status: "failed", detail: message, usage };
           return [{ type: "engine_error", message }];
         }
         default:
@@ -124,7 +124,7 @@ function create(meter: Meter, totals: Map<unknown, Tokens>): StreamAdapter {
       }
     },
     release: () => [],
-    verdict: () => verdict,
+    ending: () => ending,
   };
 }
 

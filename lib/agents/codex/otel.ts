@@ -20,7 +20,7 @@ const ANSWERED = "run_turn_stop_hooks";
 const TURN_TOKENS = "codex.turn.token_usage.";
 
 /** `success` says that the tool ran. How its command did is in the lines before the output. */
-function verdictOf({ success, output }: Json): boolean | null {
+function commandOk({ success, output }: Json): boolean | null {
   const header = text(output)?.split(/^Output:/m, 1)[0] ?? "";
   const code = /^(?:Process exited with code|Exit code:) (-?\d+)$|"exit_code":(-?\d+)[^{]*\}\}$/m.exec(header);
   if (flag(success) === false) return false;
@@ -58,7 +58,7 @@ function logFacts(name: string, from: Json, isTraced: boolean): Fact[] {
       return [call(from)];
     case "codex.tool_result": {
       const end = {
-        ok: verdictOf(from),
+        ok: commandOk(from),
         denied: readOutput(from.output).denied,
         result: from.output,
         durationMs: count(from.duration_ms),

@@ -28,7 +28,9 @@ const ERROR_CLASSES = new Map<unknown, ErrorClass>([
 export const ANSWER_SETTLES_MS = 3_000;
 const BACKGROUND_PENDING: RunEnding = { ...CUT_OFF, detail: "The recording stops while background work is pending" };
 /** How versions with no `shellExecution` end a command's output. */
-const PRINTED_EXIT = /<(?:shellId: \S+ completed|exited) with exit code (-?\d+)>\s*$/;
+const PRINTED_EXIT = /<(?:completed|exited) with exit code (-?\d+)>\s*$/;
+/** Each command has a shell with a new number, which would keep a loop's results from ever being the same. */
+const SHELL_NUMBER = /<shellId: \S{1,100} (?=completed with exit code -?\d+>\s*$)/;
 
 const GROUPS = /^(?:session|user|assistant|tool|tool_search|model|agent|subagent|system|permission|hook|skill|mcp)\./;
 const OTHER_TYPES = /^(?:abort|result)$|^(?:external_tool|human_response)\./;
@@ -97,7 +99,7 @@ export class CopilotEvents {
     }
     const { content, binaryResultsForLlm } = object(data.result);
     const { message, code } = object(data.error);
-    const said = contentText(content ?? message);
+    const said = contentText(content ?? message).replace(SHELL_NUMBER, "<");
     const media = objects(binaryResultsForLlm).map((each) => mediaNote(text(each.mimeType) ?? "file", each));
     // `success` says only that a command was started. One that is still running has no exit code, and no verdict.
     const exit = object(data.shellExecution).exitCode ?? PRINTED_EXIT.exec(said.slice(-100))?.[1];

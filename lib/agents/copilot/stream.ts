@@ -35,7 +35,7 @@ function create(): StreamAdapter {
       return found.map((event) => ({ ...event, at: time(record.timestamp) }));
     },
     release,
-    verdict(): RunEnding | undefined {
+    ending(): RunEnding | undefined {
       const { ending } = events;
       const usage = result && numbers(result.usage);
       if (ending.status === "failed" || ending.status === "cancelled") return { ...ending, usage };

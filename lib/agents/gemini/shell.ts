@@ -17,5 +17,5 @@ export function commandFailed(result: string, shown: string | undefined): boolea
 }
 
 /** The stream has a command's exit code only when the command printed nothing. */
-export const streamedVerdict = (output: string): false | null =>
+export const streamedOk = (output: string): false | null =>
   /^Command (?:exited with code: -?[1-9]|terminated by signal|failed: )/.test(output) ? false : null;

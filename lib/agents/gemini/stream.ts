@@ -4,7 +4,7 @@ import { type Json, numbers, object, text } from "../../capture/json.ts";
 import { unlessAmong } from "../../capture/record-types.ts";
 import type { Meter } from "../../capture/spend/meter.ts";
 import { tokenCount, tokensWithCache } from "../../capture/spend/tokens.ts";
-import { SHELL_TOOL, streamedVerdict } from "./shell.ts";
+import { SHELL_TOOL, streamedOk } from "./shell.ts";
 import { describeGeminiCall, isRefusal } from "./tools.ts";
 
 const unknownType = unlessAmong("init message tool_use tool_result error result");
@@ -24,7 +24,7 @@ export const geminiStream: StreamFormat = {
 };
 
 function create(meter: Meter): StreamAdapter {
-  let verdict: RunEnding | undefined;
+  let ending: RunEnding | undefined;
   let model: string | undefined;
   /** The reply so far. It comes in pieces. */
   let pieces = "";
@@ -46,7 +46,7 @@ function create(meter: Meter): StreamAdapter {
       return { type: "tool_start", callId, tool: tool ?? "unknown", args, ...describeGeminiCall(tool, args) };
     }
     const result = contentText(record.output ?? object(record.error).message);
-    const ok = record.status === "success" && (commands.delete(callId) ? streamedVerdict(result) : true);
+    const ok = record.status === "success" && (commands.delete(callId) ? streamedOk(result) : true);
     return { type: "tool_call", callId, ok, denied: isRefusal(text(object(record.error).message)), result };
   }
 
@@ -61,10 +61,10 @@ function create(meter: Meter): StreamAdapter {
     const usage = numbers(stats);
     const error = object(record.error);
     const message = text(error.message) ?? lastError ?? "The turn failed";
-    if (record.status === "success") verdict = { status: "succeeded", detail: answer, usage };
-    else verdict = { status: error.type === "FatalCancellationError" ? "cancelled" : "failed", detail: message, usage };
+    if (record.status === "success") ending = { status: "succeeded", detail: answer, usage };
+    else ending = { status: error.type === "FatalCancellationError" ? "cancelled" : "failed", detail: message, usage };
     // A run that used up its turns failed, but its engine did not.
-    const isEngines = verdict.status === "failed" && error.type !== "FatalTurnLimitedError";
+    const isEngines = ending.status === "failed" && error.type !== "FatalTurnLimitedError";
     return isEngines ? [{ type: "engine_error", message }] : [];
   }
 
@@ -74,7 +74,7 @@ function create(meter: Meter): StreamAdapter {
     if (record.type === "result") return result(record);
     if (record.type === "init") {
       model = text(record.model);
-      verdict = answer = lastError = undefined;
+      ending = answer = lastError = undefined;
     }
     const content = text(record.type === "error" ? record.message : record.type === "message" && record.content);
     if (content && record.type === "error") lastError = content;
@@ -88,6 +88,6 @@ function create(meter: Meter): StreamAdapter {
       return [];
     },
     release: said,
-    verdict: () => verdict,
+    ending: () => ending,
   };
 }

@@ -63,7 +63,7 @@ export const wasRejected = (part: Json): boolean => !!text(object(part.state).er
 
 export const isOverflow = (error: unknown): boolean => object(error).name === "ContextOverflowError";
 
-/** The verdict on a turn that ends in `error`, and the engine's error if it is one. */
+/** How a turn ends with `error`, and the engine's error if it is one. */
 export function failure(error: unknown): [RunEnding, ...AgentEvent[]] {
   const { name, data } = object(error);
   if (name === "MessageAbortedError") return [INTERRUPTED];

@@ -19,21 +19,21 @@ export const opencodeStream: StreamFormat = {
 };
 
 function create(meter: Meter): StreamAdapter {
-  let verdict: RunEnding | undefined;
+  let ending: RunEnding | undefined;
   let answer: string | undefined;
   /** A full context is an error only if no further step follows. */
   let held: AgentEvent[] = [];
   let steps = 0;
 
   function fail(error: unknown): AgentEvent[] {
-    const wasTold = verdict?.status === "failed";
-    [verdict, ...held] = failure(error);
+    const wasTold = ending?.status === "failed";
+    [ending, ...held] = failure(error);
     return isOverflow(error) ? [] : held.splice(0).filter(() => !wasTold);
   }
 
   function finish(part: Json): void {
     meter.note({ ...requestIn(part), key: text(part.id) ?? String(steps++) });
-    if (endsTurn(part.reason)) verdict ??= { status: "succeeded", detail: answer };
+    if (endsTurn(part.reason)) ending ??= { status: "succeeded", detail: answer };
   }
 
   return {
@@ -41,12 +41,12 @@ function create(meter: Meter): StreamAdapter {
       const part = object(record.part);
       if (record.type === "error") return fail(record.error);
       if (record.type === "tool_use") {
-        if (wasRejected(part)) verdict = REJECTED;
+        if (wasRejected(part)) ending = REJECTED;
         return toolEvents(part);
       }
       if (record.type === "step_finish") finish(part);
       if (record.type === "step_start") {
-        verdict = answer = undefined;
+        ending = answer = undefined;
         held = [];
       }
       const said = record.type === "text" && text(part.text)?.trim();
@@ -54,6 +54,6 @@ function create(meter: Meter): StreamAdapter {
       return said ? [{ type: "chat_assistant", content: said }] : [];
     },
     release: () => held.splice(0),
-    verdict: () => verdict,
+    ending: () => ending,
   };
 }

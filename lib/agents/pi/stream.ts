@@ -54,9 +54,9 @@ function create(meter: Meter): StreamAdapter {
   let requests = 0;
   /** The model in use. It writes the summaries too, which do not name it. */
   let current: Json = {};
-  let verdict: RunEnding | undefined;
-  /** What the last assistant message would make of the attempt. */
   let ending: RunEnding | undefined;
+  /** What the last assistant message would make of the attempt. */
+  let attempt: RunEnding | undefined;
   /** An attempt's error, until it is known whether Pi tries again. */
   let held: string | undefined;
   let usage: Record<string, number> | undefined;
@@ -69,7 +69,7 @@ function create(meter: Meter): StreamAdapter {
     const message = held;
     held = undefined;
     if (message === undefined) return [];
-    verdict = { status: "failed", detail: message };
+    ending = { status: "failed", detail: message };
     return [{ type: "engine_error", message }];
   }
 
@@ -86,8 +86,8 @@ function create(meter: Meter): StreamAdapter {
     const spent = object(message.usage);
     usage = addCounts(usage, { ...numbers(spent), ...numbers({ cost: object(spent.cost).total }) });
     held = errorIn(message);
-    if (held) ending = { status: "failed", detail: held };
-    else ending = message.stopReason === "aborted" ? INTERRUPTED : { status: "succeeded", detail: said || undefined };
+    if (held) attempt = { status: "failed", detail: held };
+    else attempt = message.stopReason === "aborted" ? INTERRUPTED : { status: "succeeded", detail: said || undefined };
     return said && !held ? [{ type: "chat_assistant", content: said }] : [];
   }
 
@@ -105,13 +105,13 @@ function create(meter: Meter): StreamAdapter {
         case "agent_start":
         case "auto_retry_start": {
           const earlier = hasGivenUp && record.type === "agent_start" ? release() : [];
-          verdict = ending = held = undefined;
+          ending = attempt = held = undefined;
           hasGivenUp = false;
           return earlier;
         }
         case "agent_end":
-          if (record.willRetry === true) ending = held = undefined;
-          verdict = ending;
+          if (record.willRetry === true) attempt = held = undefined;
+          ending = attempt;
           hasGivenUp = record.willRetry === false;
           return [];
         case "compaction_start":
@@ -122,18 +122,18 @@ function create(meter: Meter): StreamAdapter {
         case "auto_compaction_end":
           compacting = false;
           spend({ ...current, ...object(record.result) });
-          if (record.willRetry === true) verdict = ending = held = undefined;
+          if (record.willRetry === true) ending = attempt = held = undefined;
           return release();
         case "auto_retry_end":
           return release();
         case "agent_settled":
-          if (record.aborted === true) verdict = INTERRUPTED;
+          if (record.aborted === true) ending = INTERRUPTED;
           return release();
         default:
           return [];
       }
     },
     release,
-    verdict: () => verdict && { ...verdict, usage },
+    ending: () => ending && { ...ending, usage },
   };
 }

@@ -1,6 +1,7 @@
 import { flagValue, programNamed } from "../../capture/agent-process.ts";
 import type { Agent } from "../agent.ts";
 import { qwenSessions } from "./files.ts";
+import { qwenHooks } from "./hooks.ts";
 import { qwenStream } from "./stream.ts";
 
 export const qwen: Agent = {
@@ -13,4 +14,6 @@ export const qwen: Agent = {
   },
   stream: qwenStream,
   sessions: qwenSessions,
+  hooks: qwenHooks,
+  prompts: { seenBy: "hooks" },
 };

@@ -90,7 +90,7 @@ export function qwenSession(log: TurnLog, ref: SessionRef | undefined): SessionR
       );
       log.spend({ ...tokensWithCache({ input, cached, output }), key: id, model: text(event.model) });
     }
-    const isAnswered = answer || log.verdict?.status === "succeeded";
+    const isAnswered = answer || log.ending?.status === "succeeded";
     if (name !== "qwen-code.api_error" || event.subagent_name || isAnswered) return;
     const message = text(event.error_message) ?? text(event.error) ?? "API error";
     log.about.settlesMs = REFUSED.has(event.status_code) ? SETTLES_MS : undefined;

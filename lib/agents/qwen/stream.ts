@@ -85,6 +85,6 @@ function create(meter: Meter): StreamAdapter {
       return said && !said.startsWith("[API Error: ") ? [{ type: "chat_assistant", content: said }, ...calls] : calls;
     },
     release: () => [],
-    verdict: () => ending,
+    ending: () => ending,
   };
 }

@@ -58,7 +58,7 @@ export interface Conversation {
   heard: Heard[];
 }
 
-export const keyOf = (parts: unknown[]): string => digest(parts, 10);
+export const factKey = (parts: unknown[]): string => digest(parts, 10);
 
 /** A log may give a call no id, and must not add a second call to the one that its span has made. */
 function matched(turn: Turn, fact: CallFact, key: string): CallFact {

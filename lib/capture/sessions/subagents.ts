@@ -19,7 +19,6 @@ interface Listener {
 }
 
 export const sessionRefKey = ({ path, id }: SessionRef): string => (id ? `${path}#${id}` : path);
-export const keyOf = sessionRefKey;
 
 export const openSource = (store: SessionStore, ref: SessionRef): RecordSource =>
   store.open?.(ref) ?? new JsonLines(ref.path);

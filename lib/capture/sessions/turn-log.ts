@@ -29,8 +29,8 @@ interface Turn {
   runId: string;
   startedAt: number | undefined;
   lastAt: number | undefined;
-  verdict: RunEnding;
-  /** What to say before the ending, if the verdict stands. */
+  ending: RunEnding;
+  /** What to say before the ending, if the ending stands. */
   lastWords: AgentEvent[];
   isGivenUp?: boolean;
   announced: boolean;
@@ -56,13 +56,13 @@ export class TurnLog {
   }
 
   /** How the last turn ended, or would end if nothing followed. */
-  get verdict(): RunEnding | undefined {
-    return this.#turn?.verdict;
+  get ending(): RunEnding | undefined {
+    return this.#turn?.ending;
   }
 
   /** Whether there is a turn that the records have not ended. */
   get isOpen(): boolean {
-    return this.#turn?.verdict.inferred === true;
+    return this.#turn?.ending.inferred === true;
   }
 
   /** Whether the agent has left the last turn without saying how it ended. */
@@ -76,7 +76,7 @@ export class TurnLog {
     this.#starts.clear();
     this.#previous = this.#turn;
     const { at } = this;
-    this.#turn = { runId, startedAt: at, lastAt: at, verdict: CUT_OFF, lastWords: [], announced: false, closed: false };
+    this.#turn = { runId, startedAt: at, lastAt: at, ending: CUT_OFF, lastWords: [], announced: false, closed: false };
   }
 
   /** Drops the last turn, as one that asked no model, unless it has been announced. Returns whether it was dropped. */
@@ -104,15 +104,15 @@ export class TurnLog {
   }
 
   /** How the turn ends if nothing follows. */
-  guess(verdict: RunEnding, ...lastWords: AgentEvent[]): void {
-    this.#decide({ ...verdict, inferred: true }, lastWords);
+  guess(ending: RunEnding, ...lastWords: AgentEvent[]): void {
+    this.#decide({ ...ending, inferred: true }, lastWords);
   }
 
   /** A guess that a later record may show to be about another turn. Returns the function that takes it back. */
-  guessForNow(verdict: RunEnding): () => void {
+  guessForNow(ending: RunEnding): () => void {
     const turn = this.#turn;
     const before = { ...turn };
-    this.guess(verdict);
+    this.guess(ending);
     return () => {
       if (turn && !turn.closed) Object.assign(turn, before);
     };
@@ -121,14 +121,14 @@ export class TurnLog {
   /** The agent has left the turn. A better guess at why, made before or after, stands. */
   giveUp(detail: string): void {
     const turn = this.#turn;
-    if (turn?.verdict.status !== "lost") return;
+    if (turn?.ending.status !== "lost") return;
     this.guess({ status: "lost", detail });
     turn.isGivenUp = true;
   }
 
   /** The records say that the turn is over. */
-  finish(verdict: RunEnding, ...lastWords: AgentEvent[]): void {
-    this.#decide(verdict, lastWords);
+  finish(ending: RunEnding, ...lastWords: AgentEvent[]): void {
+    this.#decide(ending, lastWords);
   }
 
   spend(request: Omit<ModelRequest, "at">): void {
@@ -153,13 +153,13 @@ export class TurnLog {
     this.#announce(turn);
     const { runId, lastAt: at } = turn;
     for (const event of turn.lastWords) this.found({ ...event, runId, at });
-    this.found({ type: "run_end", runId, at, ...turn.verdict });
+    this.found({ type: "run_end", runId, at, ...turn.ending });
   }
 
-  #decide(verdict: RunEnding, lastWords: AgentEvent[]): void {
+  #decide(ending: RunEnding, lastWords: AgentEvent[]): void {
     const turn = this.#turn;
     if (turn && !turn.closed)
-      Object.assign(turn, { verdict, lastWords, isGivenUp: false, lastAt: this.at ?? turn.lastAt });
+      Object.assign(turn, { ending, lastWords, isGivenUp: false, lastAt: this.at ?? turn.lastAt });
   }
 
   #announce(turn: Turn, first?: AgentEvent): void {

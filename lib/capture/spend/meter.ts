@@ -1,6 +1,6 @@
 import type { InputEvent } from "../../contract/events.ts";
 import { MAX_COST_USD, MAX_MODEL_CHARS, MAX_MODELS } from "../../contract/limits.ts";
-import type { CostSource, Tokens } from "../../contract/usage.ts";
+import type { PriceSource, Tokens } from "../../contract/usage.ts";
 import { estimateCost, type ModelRequest } from "./prices.ts";
 import { addTokens, NO_TOKENS, sizeOf } from "./tokens.ts";
 
@@ -46,11 +46,11 @@ export class Meter {
     this.#changed = false;
     const names = new Set([...[...this.#requests.values()].map(({ model }) => nameOf(model)), ...this.#stated.keys()]);
     const totals = [...names].slice(0, MAX_MODELS).map((name) => ({ name, ...this.#total(name) }));
-    return [...new Set(totals.map(({ source }) => source))].map((costSource) => ({
+    return [...new Set(totals.map(({ source }) => source))].map((from) => ({
       type: "usage",
-      costSource,
+      ...(from === "reported" || !from ? { costSource: from } : { costSource: "estimated", priceSource: from }),
       models: Object.fromEntries(
-        totals.filter(({ source }) => source === costSource).map(({ name, total }) => [name, total]),
+        totals.filter(({ source }) => source === from).map(({ name, total }) => [name, total]),
       ),
     }));
   }
@@ -59,7 +59,7 @@ export class Meter {
     return [...this.#requests.values()].filter(({ model }) => nameOf(model) === name);
   }
 
-  #total(name: string): { total: ModelTotal; source: CostSource | undefined } {
+  #total(name: string): { total: ModelTotal; source: "reported" | PriceSource | undefined } {
     const stated = this.#stated.get(name);
     const counted = this.#of(name);
     const lead = stated ? sizeOf(stated) - sizeOf(counted.reduce(addTokens, NO_TOKENS)) : -1;
@@ -68,9 +68,13 @@ export class Meter {
     const requests = isStated ? [{ ...stated, key: name, model: name }] : counted;
     const tokens = requests.reduce(addTokens, NO_TOKENS);
     let costUsd = 0;
-    for (const request of requests) costUsd += believed(request.costUsd) ?? estimateCost(request) ?? Number.NaN;
+    let source: "reported" | PriceSource = "reported";
+    for (const request of requests) {
+      const estimate = believed(request.costUsd) ? undefined : estimateCost(request);
+      costUsd += believed(request.costUsd) ?? estimate?.costUsd ?? Number.NaN;
+      source = estimate?.source ?? source;
+    }
     if (!(costUsd <= MAX_COST_USD)) return { total: tokens, source: undefined };
-    const source = requests.every((request) => believed(request.costUsd)) ? "reported" : "estimated";
     return { total: { ...tokens, costUsd: Math.round(costUsd * 1e9) / 1e9 }, source };
   }
 }

@@ -1,7 +1,9 @@
-import { createRequire } from "node:module";
-import type { calcPrice, ModelPrice } from "@pydantic/genai-prices";
-import type { Tokens } from "../../contract/usage.ts";
-import { ownPrices } from "./own-prices.ts";
+import type { ModelPrice } from "@pydantic/genai-prices";
+import type { Price } from "../../contract/prices.ts";
+import type { PriceSource, Tokens } from "../../contract/usage.ts";
+import { ownPrice } from "./own-prices.ts";
+import { priceList } from "./price-list.ts";
+import { bareName, costAt } from "./rates.ts";
 
 /** One request to a model. */
 export interface ModelRequest extends Tokens {
@@ -31,6 +33,7 @@ const FAST_MODE = new Map([
   ["claude-opus-5", 2],
 ]);
 
+const RATE_NAMES = ["input_mtok", "output_mtok", "cache_read_mtok", "cache_write_mtok", "cache_write_1h_mtok"];
 const BEDROCK_ID = /(?:^|\/)(?:[a-z-]+\.)?anthropic\./;
 const FREE_NAME = /[-:]free$/;
 const FREE = { input_mtok: 0, output_mtok: 0 };
@@ -44,20 +47,16 @@ interface Listed {
   times?: number;
 }
 
-let lookUp: typeof calcPrice | undefined;
 const known = new Map<string, Listed | undefined>();
-
-/** Gateways and clouds put their own name before a model's. */
-const bareName = (model: string): string => model.replace(/^.*\//, "").replace(/^(?:[a-z-]+\.)?anthropic\./, "");
+let knownEdition: object | undefined;
 
 function baseInputPrice(prices: ModelPrice | undefined): number {
   const price = prices?.input_mtok ?? Number.NaN;
   return typeof price === "object" ? price.base : price;
 }
 
-/** The list is a megabyte of code, so it is loaded only once there is something to price. */
 function findListed(model: string, tier: string | undefined, timestamp: Date): Listed | undefined {
-  lookUp ??= createRequire(import.meta.url)("@pydantic/genai-prices").calcPrice as typeof calcPrice;
+  const lookUp = priceList().library.calcPrice;
   const isBedrock = BEDROCK_ID.test(model);
   const first = isBedrock
     ? lookUp({}, model.replace(/^.*\//, ""), { timestamp, providerId: "aws" })
@@ -83,46 +82,40 @@ function findListed(model: string, tier: string | undefined, timestamp: Date): L
 function listed({ model = "", provider = "", tier, at = Date.now() }: ModelRequest): Listed | undefined {
   if (FREE_NAME.test(model)) return { prices: FREE, times: 1 };
   if (TAGGED_NAME.test(model) || LOCAL_PROVIDER.test(provider) || LOCAL_PROVIDER.test(model)) return undefined;
+  const { edition } = priceList();
+  if (edition !== knownEdition) known.clear();
+  knownEdition = edition;
   const key = `${model} ${tier} ${Math.floor(at / HOUR_MS)}`;
   if (!known.has(key)) known.set(key, findListed(model, tier, new Date(at)));
   return known.get(key);
 }
 
-const own = (model: string): ModelPrice | undefined => ownPrices(model) ?? ownPrices(bareName(model));
+/** One of the list's rates, at the step that the request's size has reached. */
+function listRate(request: ModelRequest, name: string, found = listed(request)): number | undefined {
+  const rate = found?.prices[name] ?? undefined;
+  if (typeof rate !== "object") return rate;
+  return rate.tiers.findLast(({ start }) => request.input > start)?.price ?? rate.base;
+}
 
-/** The prices for a request's tokens, and what to multiply them by for its tier. */
-function tariffOf(request: ModelRequest): { prices: ModelPrice | undefined; times: number | undefined } {
-  const { model = "", tier } = request;
-  const ownForTier = tier && own(`${model}:${tier}`);
-  if (ownForTier) return { prices: ownForTier, times: 1 };
-  return { prices: own(model) ?? listed(request)?.prices, times: tier ? listed(request)?.times : 1 };
+function listPrice(request: ModelRequest): { price: Price; source: "list" } | undefined {
+  const found = listed(request);
+  if (!found) return undefined;
+  const [input, output, cached, cacheWrite, cacheWriteHour] = RATE_NAMES.map((name) => listRate(request, name, found));
+  if (input === undefined || output === undefined) return undefined;
+  return { price: { input, output, cached, cacheWrite, cacheWriteHour }, source: "list" };
 }
 
 /**
- * A request's cost at the user's prices or else the list's of its time, or undefined if there are none. The library's
- * own sum takes longer than reading the request did, so only its prices are used.
+ * A request's cost at this machine's prices, else the tenant's, else the list's of its time. Undefined if there are
+ * none. The library's own sum takes longer than reading the request did, so only its prices are used.
  */
-export function estimateCost(request: ModelRequest): number | undefined {
-  if (!request.model) return undefined;
-  const { prices, times } = tariffOf(request);
-  const rate = (name: string, from = prices): number | undefined => {
-    const price = from?.[name];
-    if (typeof price !== "object") return price;
-    return price.tiers.findLast(({ start }) => request.input > start)?.price ?? price.base;
-  };
-  const input = rate("input_mtok");
-  const output = rate("output_mtok");
-  if (input === undefined || output === undefined || times === undefined) return undefined;
-  const write = rate("cache_write_mtok") ?? input;
-  const hourly = Math.min(request.cacheWriteHour ?? 0, request.cacheWrite);
-  const perMillion =
-    (request.input - request.cached - request.cacheWrite) * input +
-    request.cached * (rate("cache_read_mtok") ?? input) +
-    (request.cacheWrite - hourly) * write +
-    hourly * (rate("cache_write_1h_mtok") ?? write) +
-    request.output * output;
-  const searches = request.searches
-    ? request.searches * (rate("web_searches_kcount", listed(request)?.prices) ?? 0)
-    : 0;
-  return (perMillion * times) / 1e6 + searches / 1e3;
+export function estimateCost(request: ModelRequest): { costUsd: number; source: PriceSource } | undefined {
+  const { model, tier, searches } = request;
+  if (!model) return undefined;
+  const forTier = tier ? ownPrice(`${model}:${tier}`) : undefined;
+  const found = forTier ?? ownPrice(model) ?? listPrice(request);
+  const times = tier && !forTier ? listed(request)?.times : 1;
+  if (!found || times === undefined) return undefined;
+  const fees = searches ? (searches * (listRate(request, "web_searches_kcount") ?? 0)) / 1e3 : 0;
+  return { costUsd: costAt(found.price, request) * times + fees, source: found.source };
 }

@@ -5,6 +5,7 @@ import { appendReply, inputEvent } from "../../contract/events.ts";
 import { instanceEntry, runState, runView, sessionEntry, sessionList, timelinePage } from "../../contract/feed.ts";
 import { resourceId } from "../../contract/ids.ts";
 import { notification, notificationPage } from "../../contract/notifications.ts";
+import { modelName } from "../../contract/prices.ts";
 import { problemBody } from "../../contract/problem-body.ts";
 import { openCall, row, toolCallCounts } from "../../contract/rows.ts";
 import { runRecord } from "../../contract/runs.ts";
@@ -98,7 +99,7 @@ function operationOf(route: Route, { sent, returned }: Schemas): object {
   const name = pascalCase(route.name);
   const body = route.body ?? route.documentedBody;
   const inPath = [...route.path.matchAll(/\{(\w+)\}/g)].map(([, param = ""]) =>
-    parameterOf(param, "path", param === "seq" ? wholeNumber : param === "runId" ? runIdParam : resourceId),
+    parameterOf(param, "path", { seq: wholeNumber, runId: runIdParam, model: modelName }[param] ?? resourceId),
   );
   const inQuery = Object.entries((route.query as z.ZodObject | undefined)?.shape ?? {}).map(([param, schema]) =>
     parameterOf(param, "query", schema),

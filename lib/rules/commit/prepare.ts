@@ -163,7 +163,8 @@ function tailOf(result: unknown): number {
 }
 
 /** Leaves out models with no usage, since one with no price would make the whole run unpriced. */
-function modelsOf({ models, costSource }: Extract<ParsedEvent, { type: "usage" }>, clean: Sanitiser): ModelUsage[] {
+function modelsOf(event: Extract<ParsedEvent, { type: "usage" }>, clean: Sanitiser): ModelUsage[] {
+  const { models, costSource, priceSource } = event;
   return Object.entries(models)
     .filter(([, { input, output, costUsd }]) => input || output || costUsd)
     .map(([model, { costUsd, ...tokens }]) => ({
@@ -171,6 +172,7 @@ function modelsOf({ models, costSource }: Extract<ParsedEvent, { type: "usage" }
       ...tokens,
       costUsd: costUsd ?? undefined,
       estimated: (costUsd != null && costSource === "estimated") || undefined,
+      priceSource: (costUsd != null && costSource === "estimated" && priceSource) || undefined,
     }));
 }
 

@@ -1,10 +1,11 @@
-import type { Spend, Tokens } from "../../contract/usage.ts";
+import { PRICE_SOURCES, type PriceSource, type Spend, type Tokens } from "../../contract/usage.ts";
 
 /** One model's totals in a run. */
 export interface ModelUsage extends Tokens {
   model: string;
   costUsd?: number;
   estimated?: true;
+  priceSource?: PriceSource;
 }
 
 /**
@@ -40,10 +41,12 @@ export function spendOf(usage: readonly ModelUsage[] = []): Spend {
   if (!usage.length) return { tokens: null, models: null, costUsd: null, costSource: null };
   const sum = (field: keyof Tokens | "costUsd"): number => usage.reduce((total, each) => total + (each[field] ?? 0), 0);
   const isPriced = usage.every(({ costUsd }) => costUsd !== undefined);
+  const source = isPriced && PRICE_SOURCES.find((each) => usage.some((used) => used.priceSource === each));
   return {
     tokens: { input: sum("input"), cached: sum("cached"), cacheWrite: sum("cacheWrite"), output: sum("output") },
     models: usage.map(({ model }) => model),
     costUsd: isPriced ? Number(sum("costUsd").toFixed(9)) : null,
     costSource: !isPriced ? null : usage.some(({ estimated }) => estimated) ? "estimated" : "reported",
+    ...(source && { priceSource: source }),
   };
 }

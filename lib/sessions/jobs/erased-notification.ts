@@ -18,6 +18,7 @@ const SAFE_FIELDS = new Set([
   "tokens",
   "costUsd",
   "costSource",
+  "priceSource",
   "class",
   "resetsAt",
   "reason",

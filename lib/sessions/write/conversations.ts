@@ -2,7 +2,7 @@ import { toResourceId } from "../../capture/identity.ts";
 import {
   type Conversation,
   type ConversationMemo,
-  keyOf,
+  factKey,
   planConversation,
   type Signal,
 } from "../../capture/otlp/conversation.ts";
@@ -56,7 +56,7 @@ export async function storeObservations(
       if (root !== id && fact.kind !== "call" && fact.kind !== "usage") continue;
       // A key can be shown as a call's id, so it is not made from text that may hold a secret.
       const what = fact.kind === "call" ? [fact.tool, fact.end?.durationMs, fact.end?.ok] : fact;
-      const likeness = keyOf([id, signal, at, what]);
+      const likeness = factKey([id, signal, at, what]);
       alike.set(likeness, (alike.get(likeness) ?? 0) + 1);
       const key = `${likeness}.${alike.get(likeness)}`;
       conversation.heard.push({ turn: root === id ? turn : undefined, at, fact, key });

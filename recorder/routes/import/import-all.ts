@@ -1,9 +1,10 @@
 import { drain } from "../../../lib/client/drain.ts";
 import { homeSpool } from "../../session/spool.ts";
+import { refreshTenantPrices } from "../../tenant-prices.ts";
 import { type FileReport, type ImportOptions, importFile, type ReadFile } from "./import-file.ts";
 import { FormatError } from "./records.ts";
 import type { Source } from "./sources.ts";
-import { emptinessOf, storedAlone, subagentOf } from "./stored-rows.ts";
+import { emptinessOf, storedAlone, storedParent, subagentOf } from "./stored-rows.ts";
 
 /** How many files may be on their way to the service while the next is read. */
 const MAX_SENDING_FILES = 4;
@@ -21,6 +22,7 @@ export interface ImportListener {
 export async function importAll(sources: Source[], options: ImportOptions, listener: ImportListener): Promise<void> {
   // What hooks have spooled goes first, so that a transcript is compared with all of it.
   await drain(options.client, homeSpool(), { retry: { attempts: 1 } });
+  await refreshTenantPrices();
   const wasEmpty = sources.length > FEW_FILES ? emptinessOf(options.client) : undefined;
   const standsAlone = await storedAlone({ ...options, wasEmpty }, sources);
   const readWithParent = new Set<string | undefined>();
@@ -52,6 +54,12 @@ export async function importAll(sources: Source[], options: ImportOptions, liste
   }
 
   for (const source of sources.filter((source) => !subagentOf(source))) await importOne(source);
-  for (const source of sources.filter(subagentOf)) if (!readWithParent.has(source.ref?.path)) await importOne(source);
+  for (const source of sources.filter(subagentOf)) {
+    const path = source.ref?.path ?? "";
+    const isPlaced = readWithParent.has(path) || standsAlone.has(path) || options.session;
+    const parent = isPlaced ? undefined : await storedParent({ ...options, wasEmpty }, source);
+    if (parent && !sources.some(({ ref }) => ref?.path === parent.ref?.path)) await importOne(parent);
+    if (!readWithParent.has(path)) await importOne(source);
+  }
   await reportAllBut(0);
 }

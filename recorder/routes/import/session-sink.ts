@@ -3,6 +3,7 @@ import { type Reconciler, reconcileWithHeaders, reconcileWithLiveRuns } from "..
 import type { StoredRun } from "../../../lib/agents/stored-runs.ts";
 import type { AgentEvent } from "../../../lib/capture/adapter.ts";
 import { identifier } from "../../../lib/capture/identity.ts";
+import { ResumedStreams } from "../../../lib/capture/resumed-streams.ts";
 import { StoredIds } from "../../../lib/capture/stored-ids.ts";
 import { addSent, Batch, type Sent, sendBatch } from "../../../lib/client/batches.ts";
 import { capture } from "../../../lib/client/capture.ts";
@@ -41,6 +42,7 @@ export class SessionSink {
   readonly #identify = identifier();
   readonly #reconciler: Reconciler;
   readonly #changes = new ChangeTracker("import");
+  readonly #resumed: ResumedStreams | undefined;
   #sent: Sent = { accepted: 0, duplicates: 0, refused: [] };
   /** A stream has ids of its own and less in it, so it adds nothing to what was read from the session's file. */
   readonly #isOutranked: boolean;
@@ -83,6 +85,8 @@ export class SessionSink {
     const fromFile = [...(stored?.values() ?? [])].some((run) => !run.hasOwnId);
     this.#isOutranked = options.format.kind === "stream" && fromFile && !options.session;
     this.#reconciler = reconcile(stored ?? new Map());
+    const { runningTotal } = options.format;
+    this.#resumed = runningTotal && new ResumedStreams([...(stored?.values() ?? [])], runningTotal);
   }
 
   async write(event: AgentEvent): Promise<void> {
@@ -90,15 +94,20 @@ export class SessionSink {
     if (event.type === "tool_call") this.#toolResults++;
     // Exported rows already have whatever changes were seen.
     const fitted = this.ids ? this.ids.fit(event) : await this.#changes.pass(event);
-    if (fitted && !this.#isOutranked) await this.#add(this.#reconciler.push(fitted));
+    if (fitted && !this.#isOutranked) await this.#file(this.#resumed?.push(fitted) ?? [fitted]);
     else this.#sent.duplicates++;
   }
 
   async close(): Promise<SessionReport> {
+    await this.#file(this.#resumed?.end() ?? []);
     await this.#add(this.#reconciler.end());
     await this.flush();
     await this.#sending;
     return this.#report();
+  }
+
+  #file(events: AgentEvent[]): Promise<void> {
+    return this.#add(events.flatMap((event) => this.#reconciler.push(event)));
   }
 
   async #add(filed: AgentEvent[]): Promise<void> {

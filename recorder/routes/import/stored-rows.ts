@@ -1,6 +1,6 @@
 import { basename, extname } from "node:path";
 import type { Agent } from "../../../lib/agents/agent.ts";
-import { isFileOf, sessionIdOf } from "../../../lib/agents/find.ts";
+import { changedSince, isFileOf, sessionIdOf } from "../../../lib/agents/find.ts";
 import { AGENTS } from "../../../lib/agents/registry.ts";
 import { noteRow, type StoredRun } from "../../../lib/agents/stored-runs.ts";
 import type { Client, Session, TimelineQuery } from "../../../lib/client/client.ts";
@@ -8,7 +8,7 @@ import { ApiError } from "../../../lib/client/errors.ts";
 import { MAX_PAGE_ROWS } from "../../../lib/contract/limits.ts";
 import type { Row, RowType } from "../../../lib/contract/rows.ts";
 import { quietly } from "../../system/files.ts";
-import type { Source } from "./sources.ts";
+import { type Source, sourceOf } from "./sources.ts";
 
 /** False when the key may not read. */
 export async function readRows(client: Client, query: TimelineQuery, note: (row: Row) => void): Promise<boolean> {
@@ -80,22 +80,38 @@ function orNone(error: unknown): never[] {
   throw error;
 }
 
+interface Lookup {
+  client: Client;
+  instance?: string;
+  wasEmpty?(instanceId: string): Promise<boolean>;
+}
+
+/** Whether the session in one of an agent's files has rows. */
+async function isStored({ client, instance, wasEmpty }: Lookup, agent: Agent, path: string): Promise<boolean> {
+  const instanceId = instance ?? agent.name;
+  const sessionId = !(await wasEmpty?.(instanceId)) && ownSession(agent, path);
+  if (!sessionId) return false;
+  const rows = await client.timeline({ instanceId, sessionId, limit: 1 }).then((page) => page.events, orNone);
+  return rows.length > 0;
+}
+
 /** The subagents' files that are already sessions of their own. Read again with their parents, they would count twice. */
-export async function storedAlone(
-  {
-    client,
-    instance,
-    wasEmpty,
-  }: { client: Client; instance?: string; wasEmpty?(instanceId: string): Promise<boolean> },
-  sources: Source[],
-): Promise<Set<string>> {
+export async function storedAlone(lookup: Lookup, sources: Source[]): Promise<Set<string>> {
   const stored = new Set<string>();
-  for (const [path, agent] of subagentFiles(sources)) {
-    const instanceId = instance ?? agent.name;
-    const sessionId = !(await wasEmpty?.(instanceId)) && ownSession(agent, path);
-    if (!sessionId) continue;
-    const rows = await client.timeline({ instanceId, sessionId, limit: 1 }).then((page) => page.events, orNone);
-    if (rows.length > 0) stored.add(path);
-  }
+  for (const [path, agent] of subagentFiles(sources)) if (await isStored(lookup, agent, path)) stored.add(path);
   return stored;
+}
+
+/** The stored session that a subagent's file is part of, at any depth. Importing that adds only what is new in it. */
+export async function storedParent(lookup: Lookup, { ref }: Source): Promise<Source | undefined> {
+  for (const agent of AGENTS) {
+    const { isSubagent, parentOf } = agent.sessions;
+    const line = ref && isFileOf(agent, ref.path) ? [ref.path] : [];
+    for (const path of line) {
+      const parent = isSubagent?.(path) ? parentOf?.(path) : undefined;
+      const [found] = parent && !line.includes(parent) ? changedSince(parent, 0) : [];
+      if (found && (await isStored(lookup, agent, found.path))) return sourceOf(agent, found);
+      if (found) line.push(found.path);
+    }
+  }
 }

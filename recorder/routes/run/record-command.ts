@@ -17,6 +17,7 @@ import { currentConnection, knownSecrets } from "../../session/spool.ts";
 import { agentNamedIn } from "../../system/agents.ts";
 import { type ChildListener, type Exit, runChild } from "../../system/child.ts";
 import { RUN_VARIABLE } from "../../system/signals.ts";
+import { refreshTenantPrices } from "../../tenant-prices.ts";
 import { type Verification, Verifier, type VerifyOptions } from "../../verify/verifier.ts";
 import { withoutKey } from "./environment.ts";
 
@@ -186,7 +187,8 @@ export async function recordCommand(words: string[], given: CommandOptions, list
   };
   const [cwd, session] = [process.cwd(), randomUUID()];
   const tree = new TreeObserver({ cwd, session });
-  await tree.beforeStart();
+  // Without the tenant's prices, a budget would count the first request at the assumed rate.
+  await Promise.all([tree.beforeStart(), options.checks?.maxCostUsd !== undefined && refreshTenantPrices()]);
 
   let pid: number | undefined;
   let stopping: Promise<void> | undefined;

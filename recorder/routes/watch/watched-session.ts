@@ -6,6 +6,7 @@ import { isClaimedBy, type RecordingTarget, TurnPlacer } from "../../session/cla
 import { ABANDONED_MS, decideEnding } from "../../session/ending.ts";
 import { SessionRecorder } from "../../session/session-recorder.ts";
 import type { Chosen } from "../../sharing/origin.ts";
+import { refreshTenantPrices } from "../../tenant-prices.ts";
 import { importIfNeeded } from "../import/import-file.ts";
 import { AgentObserver, type Observing, type Tick } from "./agent-observer.ts";
 import type { Bookmarks } from "./bookmarks.ts";
@@ -46,6 +47,8 @@ export class WatchedSession {
   #isImported: boolean | undefined;
   #target: RecordingTarget | undefined;
   #beatAt = 0;
+  /** The change of the file for which prices were last refreshed, so that an idle session asks for none. */
+  #pricedFor: number | undefined;
 
   constructor(
     public found: FoundSession,
@@ -79,6 +82,8 @@ export class WatchedSession {
     const { agent, path, id, modifiedAt } = this.found;
     const startedAt = Date.now();
     let isGuessed = false;
+    if (modifiedAt !== this.#pricedFor) await refreshTenantPrices();
+    this.#pricedFor = modifiedAt;
     try {
       do {
         // Events that wait for another route are no reason to read further.

@@ -43,6 +43,15 @@ describe("a Copilot CLI session", () => {
     expect(story(read(rows))).toBe(`(e1 ${expected}`);
   });
 
+  it("gives a repeated command the same result, though each has a shell of its own", () => {
+    const ran = (id) => [
+      call(id),
+      output(id, undefined, { result: { content: `no\n<shellId: ${id} completed with exit code 1>` } }),
+    ];
+    const receipt = { ok: false, result: "no\n<completed with exit code 1>" };
+    expect(ofType(read(request("", ...ran("1"), ...ran("2"))), "tool_call")).toMatchObject([receipt, receipt]);
+  });
+
   it("counts a subagent's tokens, and takes no count of premium requests for dollars", () => {
     const [{ models }] = ofType(read([...inSubagent(request("Seen")), ...request("Done")]), "usage");
     expect(models).toEqual({ m: { input: 200, cached: 80, cacheWrite: 0, output: 20 } });

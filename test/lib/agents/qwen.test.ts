@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { formatsOf } from "../../../lib/agents/import-formats.ts";
+import { qwenHooks } from "../../../lib/agents/qwen/hooks.ts";
 import { ofType } from "../../support/agents.ts";
 import { importRecords } from "../../support/formats.ts";
 import { EVERY_SAMPLE } from "../../support/samples.ts";
@@ -88,4 +89,12 @@ describe("Qwen Code's stream", () => {
     const ids = [stream, resumed].map((records) => importRecords("qwen-stream", records)[0].runId);
     expect(new Set(ids).size).toBe(2);
   });
+});
+
+it.each([
+  ["run_shell_command", { command: "rm x" }, "Qwen Code needs permission to run: rm x"],
+  ["write_file", { file_path: "/w/a" }, "Qwen Code needs permission to use write_file: /w/a"],
+])("names what Qwen Code's prompt for %s asks", (tool_name, tool_input, detail) => {
+  const payload = { session_id: "qw1", hook_event_name: "PermissionRequest", tool_name, tool_input };
+  expect(qwenHooks.read(payload)).toMatchObject({ sessionId: "qw1", type: "question", asked: { detail } });
 });

@@ -208,7 +208,7 @@ describe("a price", () => {
     [{ model: "gpt-99" }, undefined],
     [{ model: undefined }, undefined],
   ])("for %j is %s", (fields, expected) => {
-    expect(estimateCost({ ...request, ...fields })).toEqual(expected);
+    expect(estimateCost({ ...request, ...fields })?.costUsd).toEqual(expected);
   });
 
   function withPriceFile(content) {
@@ -219,7 +219,7 @@ describe("a price", () => {
   it("is the user's own where they give one, also in a file saved on Windows", () => {
     const own = { house: { input: 2, cached: 1, output: 10 }, [SONNET]: { input: 0, output: 0 } };
     withPriceFile(`\ufeff${JSON.stringify(own, null, 2).replaceAll("\n", "\r\n")}`);
-    const cost = (model) => estimateCost({ ...request, model, cached: 5e4, cacheWrite: 1e4, output: 1e5 });
+    const cost = (model) => estimateCost({ ...request, model, cached: 5e4, cacheWrite: 1e4, output: 1e5 })?.costUsd;
     expect(["house", "gateway/house", SONNET, "other"].map(cost)).toEqual([1.15, 1.15, 0, undefined]);
   });
 
@@ -233,13 +233,13 @@ describe("a price", () => {
     const said = vi.spyOn(console, "error").mockImplementation(() => {});
     onTestFinished(() => said.mockRestore());
     withPriceFile(content);
-    expect(["house", SONNET].map((model) => estimateCost({ ...request, model }))).toEqual([undefined, 0.3]);
+    expect(["house", SONNET].map((model) => estimateCost({ ...request, model })?.costUsd)).toEqual([undefined, 0.3]);
     expect(said.mock.calls).toEqual([[expect.stringContaining(cause)]]);
   });
 
   it("is the user's own for a tier that has no known multiple", () => {
     withPriceFile(JSON.stringify({ [`${SONNET}:fast`]: { input: 9, output: 9 } }));
-    expect(estimateCost({ ...request, model: SONNET, tier: "fast" })).toBe(0.9);
+    expect(estimateCost({ ...request, model: SONNET, tier: "fast" })?.costUsd).toBe(0.9);
   });
 
   it("is assumed, for a budget, only where there is none", () => {

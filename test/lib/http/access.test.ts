@@ -64,6 +64,7 @@ const BODIES = {
   sendControl: { action: "stop", runId: "r" },
   createKey: { scopes: ["read"] },
   changeSettings: { storeBodies: false },
+  setPrice: { input: 1, output: 1 },
   declareInstance: { tools: ["Read"] },
   createSubscription: { instanceId: "nobody" },
   changeSubscription: { enabled: false },
@@ -77,7 +78,7 @@ const BODIES = {
 };
 
 const owner = {};
-const ids = { instanceId: "theirs", sessionId: "theirs", seq: 1, runId: "r", controlId: "ctl_2" };
+const ids = { instanceId: "theirs", sessionId: "theirs", seq: 1, runId: "r", controlId: "ctl_2", model: "m" };
 
 function call(api, { name, method, path }) {
   const filled = path.replace(/\{(\w+)\}/g, (_, param) => ids[param] ?? expect.fail(`Give the test a ${param}`));
@@ -93,6 +94,7 @@ async function holdings() {
     "events",
     "keys",
     "settings",
+    "prices",
     "subscriptions",
     `subscriptions/${ids.subscriptionId}/deliveries`,
   ];
@@ -111,6 +113,7 @@ beforeAll(async () => {
   await owner.api.ok("POST", `${session.path}/controls`, { ...BODIES.sendControl, reason: "confidential" });
   await session.append(runEnd());
   await stack.settle();
+  await owner.api.ok("PUT", `/v1/prices/${ids.model}`, { input: 2, output: 2 });
   ids.keyId = (await owner.api.ok("POST", "/v1/keys", { scopes: ["read"], name: "confidential" })).id;
   ids.subscriptionId = (
     await owner.api.ok("POST", "/v1/subscriptions", { url: receiver.url, description: "confidential" })

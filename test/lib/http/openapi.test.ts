@@ -63,7 +63,7 @@ it("gives parameters the types that the routes read them as", () => {
 it("matches the real requests and replies of every route, and every webhook", async () => {
   const receivers = [await startReceiver(), await startReceiver((_, response) => response.writeHead(410).end("gone"))];
   for (const { close } of receivers) onTestFinished(close);
-  const params = { instanceId: "i", sessionId: "s", seq: 1, runId: "r" };
+  const params = { instanceId: "i", sessionId: "s", seq: 1, runId: "r", model: "m" };
   const called = new Set();
 
   async function call(name: string, { body, query = "", status, headers } = {}) {
@@ -144,6 +144,7 @@ it("matches the real requests and replies of every route, and every webhook", as
   await call("changeSubscription", { body: { description: "changed" } });
   await call("rotateSubscriptionSecret");
   params.keyId = (await call("createKey", { body: { scopes: ["read"] } })).id;
+  await call("setPrice", { body: { input: 1, output: 2 } });
   await call("changeSettings", { body: { storeBodies: true } });
 
   const queries = { searchRuns: { query: "q=xxxx" } };

@@ -49,6 +49,16 @@ trust_level = "trusted"
     // Its own detector would drop the fifth repeat of a call before runfeed could see it.
     model: { name: "gemini-2.5-pro", disableLoopDetection: true },
   },
+  ".copilot/config.json": { trustedFolders: [repo] },
+  ".qwen/settings.json": {
+    security: { auth: { selectedType: "openai" } },
+    privacy: { usageStatisticsEnabled: false },
+    tools: { useRipgrep: false },
+    general: { enableAutoUpdate: false },
+    model: { generationConfig: { maxRetries: 1 } },
+  },
+  // Other agents would read these too, if they were in the environment.
+  ".qwen/.env": `OPENAI_BASE_URL=${url}/v1\nOPENAI_API_KEY=dummy\nOPENAI_MODEL=scripted\n`,
   ".config/opencode/opencode.json": {
     ...{ autoupdate: false, share: "disabled", snapshot: false, permission: "allow" },
     ...{ model: "scripted/scripted", enabled_providers: ["scripted"] },
@@ -90,6 +100,10 @@ export function prepareHome(home: string, repo: string, url: string): Record<str
     GEMINI_API_KEY: KEY,
     GOOGLE_GEMINI_BASE_URL: url,
     GEMINI_CLI_TRUST_WORKSPACE: "true",
+    ...{ COPILOT_OFFLINE: "true", COPILOT_AUTO_UPDATE: "false", COPILOT_MODEL: "scripted" },
+    ...{ COPILOT_PROVIDER_TYPE: "openai", COPILOT_PROVIDER_BASE_URL: `${url}/v1`, COPILOT_PROVIDER_API_KEY: "dummy" },
+    // It unpacks itself at its first start, so the tests share the result.
+    COPILOT_CACHE_HOME: join(process.env.LIVE_COMPILE_CACHE, "copilot"),
     PI_TELEMETRY: "0",
     npm_config_offline: "true",
     npm_config_registry: `${url}/npm`,
