@@ -1,3 +1,4 @@
+import { crc32 } from "node:zlib";
 import { digest } from "../contract/digest.ts";
 import { isObject, type Json, object, objects, serialise, text } from "./json.ts";
 
@@ -11,9 +12,12 @@ function blockText(block: unknown): string {
   return mediaNote(format ?? String(block.type), block);
 }
 
+/** An image is one long string, which is far quicker to checksum than to serialise. */
+const checksummed = (_name: string, value: unknown): unknown => (typeof value === "string" ? crc32(value) : value);
+
 /** Stands for an image or the like. The digest keeps different ones from reading as the same result. */
 export const mediaNote = (format: string, media: unknown): string =>
-  `[${format} not stored, digest ${digest([serialise(media)], 8)}]`;
+  `[${format} not stored, digest ${digest([serialise(media, checksummed)], 8)}]`;
 
 /** A message's or a result's content as text. An image leaves a note in its place. */
 export function contentText(content: unknown): string {

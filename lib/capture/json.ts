@@ -35,9 +35,9 @@ export function parseJson(source: string): unknown {
 }
 
 /** `value` as JSON, or a note in its place when it is circular or nested too deeply. */
-export function serialise(value: unknown): string {
+export function serialise(value: unknown, replacer?: (name: string, value: unknown) => unknown): string {
   try {
-    return JSON.stringify(value) ?? "";
+    return JSON.stringify(value, replacer) ?? "";
   } catch {
     return "[could not be serialised]";
   }
