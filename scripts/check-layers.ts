@@ -1,5 +1,5 @@
 // Fails if an import points up the layers. Biome's noImportCycles covers cycles within one.
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 
 /** Each folder may import only from itself and those after it. */
@@ -45,7 +45,6 @@ function faultsOf(path: string): string[] {
 }
 
 const faults = [...new Set(LAYERS.map((folder) => folder.replace(/\/.*/, "")))]
-  .filter((root) => existsSync(root))
   .flatMap((root) => readdirSync(root, { recursive: true, encoding: "utf8" }).map((file) => join(root, file)))
   .filter((path) => /\.tsx?$/.test(path))
   .flatMap(faultsOf);

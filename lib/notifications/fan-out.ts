@@ -1,8 +1,8 @@
 import type { Notification } from "../contract/notifications.ts";
 import type { Uses } from "../platform/services.ts";
-import { settled } from "../platform/settled.ts";
 import { type DeliveryItem, deliveryKey, insertDelivery } from "../store/items/deliveries.ts";
 import type { SubscriptionItem } from "../store/items/subscriptions.ts";
+import { settled } from "../store/table/settled.ts";
 import { holdSecondsOf } from "./delay.ts";
 import { isOwed } from "./filters.ts";
 import { noteMiss } from "./missed.ts";

@@ -1,7 +1,7 @@
 import type { Uses } from "../platform/services.ts";
-import { settled } from "../platform/settled.ts";
 import { deliveryKey, getDelivery, reviseDelivery } from "../store/items/deliveries.ts";
 import { listSubscriptions } from "../store/items/subscriptions.ts";
+import { settled } from "../store/table/settled.ts";
 
 /** Drops the logged replies to an erased notification, since a subscriber may have echoed its text. */
 export async function forgetReplies({ table }: Uses<"table">, tenant: string, seq: number): Promise<void> {

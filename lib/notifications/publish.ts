@@ -1,8 +1,6 @@
 import { digest } from "../contract/digest.ts";
 import type { Notification } from "../contract/notifications.ts";
-import { createBatcher } from "../platform/batcher.ts";
 import type { Uses } from "../platform/services.ts";
-import { settled } from "../platform/settled.ts";
 import { listSubscriptions, type SubscriptionItem } from "../store/items/subscriptions.ts";
 import { type CommitItem, readCommit } from "../store/log/commit.ts";
 import { emptyIds } from "../store/log/id-set.ts";
@@ -12,7 +10,9 @@ import {
   type NotificationContent,
   tenantOfFeed,
 } from "../store/log/notification-log.ts";
+import { createBatcher } from "../store/table/batcher.ts";
 import type { ItemKey } from "../store/table/schema.ts";
+import { settled } from "../store/table/settled.ts";
 import { fanOut, isWide } from "./fan-out.ts";
 
 type Unplaced<N> = N extends unknown ? Omit<N, "seq"> : never;

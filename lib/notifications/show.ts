@@ -3,11 +3,11 @@ import { iso } from "../contract/time.ts";
 import { kindNamed, minRunSecondsOf } from "../destinations/kinds.ts";
 import type { Subscription } from "../destinations/schemas.ts";
 import type { Uses } from "../platform/services.ts";
-import { settled } from "../platform/settled.ts";
 import { deliveriesBetween } from "../store/items/deliveries.ts";
 import { getReplay, replayKey } from "../store/items/replays.ts";
 import { filtersOf, type SubscriptionItem } from "../store/items/subscriptions.ts";
 import { replace } from "../store/table/revise.ts";
+import { settled } from "../store/table/settled.ts";
 import { countMissed, MAX_COUNTED } from "./missed.ts";
 import { pausedUntil } from "./pacing.ts";
 

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Uses } from "../platform/services.ts";
-import { settled } from "../platform/settled.ts";
 import { COMMIT_PREFIX, readCommit } from "../store/log/commit.ts";
 import { SESSION_PREFIX, type SessionCommitItem, type SessionContent } from "../store/log/session-log.ts";
 import { dueBy, shardsOf } from "../store/table/due.ts";
 import type { ItemKey } from "../store/table/schema.ts";
+import { settled } from "../store/table/settled.ts";
 import type { Table } from "../store/table/table.ts";
 import { lastSeqOf } from "./publish.ts";
 

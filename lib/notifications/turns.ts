@@ -1,6 +1,6 @@
-import { createBatcher } from "../platform/batcher.ts";
 import type { Uses } from "../platform/services.ts";
 import { reviseSubscription, type SubscriptionItem } from "../store/items/subscriptions.ts";
+import { createBatcher } from "../store/table/batcher.ts";
 import { type Asker, askTurn, needsTurns } from "./pacing.ts";
 
 const ASKERS_AT_ONCE = 100;

@@ -1,7 +1,7 @@
 import { type DueItem, dueBy, type Lane, postpone, shardsOf } from "../store/table/due.ts";
 import type { ItemKey } from "../store/table/schema.ts";
+import { settled } from "../store/table/settled.ts";
 import type { Uses } from "./services.ts";
-import { settled } from "./settled.ts";
 
 /** Leaves the rest to the next sweep, which starts again from the oldest. */
 const TIME_BUDGET_MS = 40_000;

@@ -26,8 +26,8 @@ import {
   requireSubscription,
   rotateSecret,
 } from "../../notifications/subscriptions.ts";
-import { settled } from "../../platform/settled.ts";
 import { listSubscriptions, type SubscriptionItem } from "../../store/items/subscriptions.ts";
+import { settled } from "../../store/table/settled.ts";
 import { listParams, someOf } from "../page-params.ts";
 import { type Request, type Route, route } from "../route.ts";
 

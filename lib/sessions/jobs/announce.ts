@@ -2,12 +2,12 @@ import { digest } from "../../contract/digest.ts";
 import { type NewNotification, type Publishing, publish } from "../../notifications/publish.ts";
 import { CHECK_BROKEN } from "../../platform/metrics.ts";
 import type { Uses } from "../../platform/services.ts";
-import { settled } from "../../platform/settled.ts";
 import type { Notice } from "../../rules/commit/state.ts";
 import { timelineUrl } from "../../runs/record.ts";
 import { readCommit } from "../../store/log/commit.ts";
 import { feedKey } from "../../store/log/notification-log.ts";
 import { type SessionCommit, type SessionContent, sessionRefOf } from "../../store/log/session-log.ts";
+import { settled } from "../../store/table/settled.ts";
 import { withoutRepeats } from "./announce-once.ts";
 import { noteRunStarted } from "./silence.ts";
 

@@ -3,7 +3,6 @@ import { iso } from "../../contract/time.ts";
 import { forgetReplies } from "../../notifications/forget.ts";
 import { handleFeedCommit } from "../../notifications/publish.ts";
 import type { Services, Uses } from "../../platform/services.ts";
-import { settled } from "../../platform/settled.ts";
 import type { SessionState } from "../../rules/commit/state.ts";
 import { removeRuns, runKeysIn, runsIn } from "../../runs/project.ts";
 import { reconsider, recordsOf } from "../../runs/reports/count-once.ts";
@@ -21,6 +20,7 @@ import {
   sessionKey,
   sessionRefOf,
 } from "../../store/log/session-log.ts";
+import { settled } from "../../store/table/settled.ts";
 import { assertReadable, findSession } from "../read/session.ts";
 import { syncSummary } from "../write/summary.ts";
 import { announceCommit, findAnnounced } from "./announce.ts";

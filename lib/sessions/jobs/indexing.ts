@@ -1,6 +1,5 @@
 import type { SessionRef } from "../../contract/ids.ts";
 import type { Uses } from "../../platform/services.ts";
-import { settled } from "../../platform/settled.ts";
 import { projectRuns } from "../../runs/project.ts";
 import { INDEXING_PREFIX, type IndexingItem } from "../../store/items/indexing.ts";
 import { INDEXED_FORMAT } from "../../store/items/session-names.ts";
@@ -11,6 +10,7 @@ import { dueMark } from "../../store/table/due.ts";
 import { type Listed, listed, listKeys } from "../../store/table/lists.ts";
 import { replace } from "../../store/table/revise.ts";
 import type { ItemKey } from "../../store/table/schema.ts";
+import { settled } from "../../store/table/settled.ts";
 import { syncSummary } from "../write/summary.ts";
 
 const TIME_BUDGET_MS = 20_000;

@@ -1,12 +1,12 @@
 import type { SessionRef } from "../../contract/ids.ts";
 import type { Services } from "../../platform/services.ts";
-import { settled } from "../../platform/settled.ts";
 import { openRunsOf, type SessionState } from "../../rules/commit/state.ts";
 import { projectRuns, runsIn } from "../../runs/project.ts";
 import { SUMMARY_KEY } from "../../store/items/summaries.ts";
 import { readCommit } from "../../store/log/commit.ts";
 import { type SessionCommitItem, type SessionContent, sessionRefOf } from "../../store/log/session-log.ts";
 import type { ItemKey } from "../../store/table/schema.ts";
+import { settled } from "../../store/table/settled.ts";
 import { findSession } from "../read/session.ts";
 import { writeInputs } from "../write/commit.ts";
 import { syncSummary } from "../write/summary.ts";

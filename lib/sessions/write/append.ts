@@ -2,11 +2,11 @@ import type { AppendReply, ParsedEvent, Rejection } from "../../contract/events.
 import type { SessionRef } from "../../contract/ids.ts";
 import { Problem } from "../../contract/problem.ts";
 import type { Services, Uses } from "../../platform/services.ts";
-import { settled } from "../../platform/settled.ts";
 import type { Disposition } from "../../rules/commit/input.ts";
 import type { StepContext } from "../../rules/commit/pending-commit.ts";
 import { prepare } from "../../rules/commit/prepare.ts";
 import { Sanitiser } from "../../scrub/sanitise.ts";
+import { settled } from "../../store/table/settled.ts";
 import { writeInputs } from "./commit.ts";
 import { syncSummary } from "./summary.ts";
 import type { Checked } from "./validate.ts";

@@ -1,6 +1,5 @@
 import type { SessionRef } from "../../contract/ids.ts";
 import type { Uses } from "../../platform/services.ts";
-import { settled } from "../../platform/settled.ts";
 import { type Heartbeat, openRunsOf, type Thresholds } from "../../rules/commit/state.ts";
 import type { Step } from "../../rules/commit/step.ts";
 import { nextCheckAt } from "../../rules/lifecycle/liveness.ts";
@@ -9,6 +8,7 @@ import { refreshAfterMs, type Summary, summaryIn } from "../../store/items/summa
 import { type SessionCommit, sessionKey } from "../../store/log/session-log.ts";
 import { contended } from "../../store/table/errors.ts";
 import type { ItemKey } from "../../store/table/schema.ts";
+import { settled } from "../../store/table/settled.ts";
 
 const MAX_TRIES = 10;
 

@@ -1,1 +1,0 @@
-export { createBatcher } from "../store/table/batcher.ts";

@@ -1,1 +1,0 @@
-export { settled } from "../store/table/settled.ts";
