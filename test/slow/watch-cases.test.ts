@@ -37,9 +37,9 @@ afterAll(() => void watch?.child.kill("SIGKILL"));
 it.each(SESSION_FILE_CASES)("counts %s rightly as it grows under watch", async (name, expected) => {
   const { stdout } = await newUser().run(["import", casePath(name), "--instance", "for-the-id", "--json"]);
   const { sessionId } = JSON.parse(stdout).sessions[0];
-  // Gemini CLI marks no turn's end, so its last one is inferred after a minute.
+  // Gemini CLI marks no turn's end, so its last one is inferred once the file is still.
   await expect
-    .poll(() => countsIn(stack, instanceId, sessionId), { timeout: 100_000, interval: 500 })
+    .poll(() => countsIn(stack, instanceId, sessionId), { timeout: 60_000, interval: 500 })
     .toMatchObject(expected);
 });
 

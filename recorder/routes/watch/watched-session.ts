@@ -18,6 +18,8 @@ const READ_EVENTS = 100;
 const HEARTBEAT_MS = 20_000;
 /** A recorder holds its session's state, which is rebuilt by reading the file again. */
 const KEEP_IDLE_MS = 3_600_000;
+/** A file of old records may still be arriving, as in a slow copy, until it has been still for this long. */
+const ARRIVING_MS = 5_000;
 
 export interface Watching extends Observing {
   service: Service;
@@ -119,7 +121,8 @@ export class WatchedSession {
     const { listener } = this.watching.service;
     listener.read(agent, sessionRefKey(this.found), session.file);
     if (this.#live.size > 0 && this.#target) listener.following(agent, this.#target);
-    this.isDone = isGuessed || (!turn && (this.#live.size === 0 || Date.now() - this.#changedAt > KEEP_IDLE_MS));
+    this.isDone =
+      isGuessed || (!turn && Date.now() - this.#changedAt > (this.#live.size > 0 ? KEEP_IDLE_MS : ARRIVING_MS));
     if (!this.isDone) return;
     this.#agent.close();
     await this.#changes.close();
@@ -141,8 +144,9 @@ export class WatchedSession {
     const session = this.#session;
     const [turn, facts] = [session.openTurn, session.facts().turn];
     if (!turn || !facts) return false;
-    // A copied file is new on this disk, so history is dated by its own records.
-    const changedAt = this.#live.has(turn.runId) ? this.#changedAt : Math.min(turn.lastAt, this.#changedAt);
+    // A copied file is new on this disk, so once it has arrived, history is dated by its own records.
+    const isCurrent = this.#live.has(turn.runId) || Date.now() - this.#changedAt < ARRIVING_MS;
+    const changedAt = isCurrent ? this.#changedAt : Math.min(turn.lastAt, this.#changedAt);
     if (!decideEnding({ ...this.#agent.facts, stop: turn.stop, turn: { ...facts, quietMs: Date.now() - changedAt } }))
       return false;
     // A wrapper sees how the process exits, so the ending is the wrapper's to give.
