@@ -13,7 +13,7 @@ import { readIfFile } from "./shadow.ts";
 import { type FileChange, isTouchedSince, Snapshot } from "./snapshot.ts";
 
 /** How long each of the two looks at a tree may take. */
-const LOOK_TIMEOUT_MS = 10_000;
+export const LOOK_TIMEOUT_MS = 10_000;
 /** How long a wrapper holds its command back for the first look. */
 const START_WAIT_MS = 1_250;
 /** An agent's own hooks, such as a formatter, can run just after the end that its file records. */

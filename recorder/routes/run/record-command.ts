@@ -5,7 +5,7 @@ import type { AgentEvent } from "../../../lib/capture/adapter.ts";
 import { toResourceId } from "../../../lib/capture/identity.ts";
 import { repoLabels } from "../../../lib/capture/repo.ts";
 import { stopCommand } from "../../control/stop.ts";
-import { TreeObserver } from "../../git/observer.ts";
+import { LOOK_TIMEOUT_MS, TreeObserver } from "../../git/observer.ts";
 import { Receipts } from "../../git/receipts.ts";
 import { ChangeTracker } from "../../git/tracker.ts";
 import { actionsLabels } from "../../report/actions.ts";
@@ -187,8 +187,10 @@ export async function recordCommand(words: string[], given: CommandOptions, list
   };
   const [cwd, session] = [process.cwd(), randomUUID()];
   const tree = new TreeObserver({ cwd, session });
+  // A verdict needs the whole first look, so with `--verify` the command waits for it.
+  const looked = tree.beforeStart(options.verify && LOOK_TIMEOUT_MS);
   // Without the tenant's prices, a budget would count the first request at the assumed rate.
-  await Promise.all([tree.beforeStart(), options.checks?.maxCostUsd !== undefined && refreshTenantPrices()]);
+  await Promise.all([looked, options.checks?.maxCostUsd !== undefined && refreshTenantPrices()]);
 
   let pid: number | undefined;
   let stopping: Promise<void> | undefined;

@@ -36,6 +36,10 @@ export async function findRuns({ api }) {
   expect((await callTool(api, "runs_stats", { instance_id: "found" })).total).toMatchObject({ runs: 1, failed: 1 });
   expect((await api.ok("GET", "/v1/search?q=--force")).hits).toMatchObject([{ sessionId: "found", seq: 2 }]);
   expect((await callTool(api, "runs_search", { q: "--force" })).hits).toHaveLength(1);
+
+  await api.ok("PUT", "/v1/prices/new-model", { input: 5, output: 25 });
+  expect((await api.ok("GET", "/v1/prices")).prices).toMatchObject([{ model: "new-model", input: 5 }]);
+  await api.ok("DELETE", "/v1/prices/new-model");
 }
 
 /** A session in format 1 has no name item. Whichever function finds one has it indexed. */
