@@ -100,6 +100,6 @@ scenario("all/sessions/doctor", async (machine, expect) => {
   const { exited, output } = machine.start("doctor", [...RUNFEED, "doctor", "--json"], account.env);
   expect((await exited()).code).toBe(0);
   const { agents, advice } = JSON.parse(await eventually(() => output.stdout, "the report"));
-  expect(advice).toEqual([]);
+  expect(advice).toEqual([{ isFault: false, text: expect.stringMatching(/^To be told of prompts from Gemini CLI/) }]);
   expect(agents).toMatchObject(Object.keys(AGENTS).map((name) => ({ name, version: expect.stringMatching(/^\d/) })));
 });
