@@ -12,9 +12,10 @@ const newUser = useUsers(stack);
 // It needs no recording, but starts too many processes for the quick suite.
 it("loses no result of an agent that writes one and exits at once", { timeout: 900_000 }, async () => {
   const { run, session } = newUser();
-  const output = jsonLines([claude.init(), claude.call("c1"), claude.output("c1"), claude.result()]);
+  const records = [claude.init(), claude.call("c1"), claude.output("c1"), claude.result()];
   async function play(lane) {
     for (let round = lane; round < ROUNDS; round += AT_ONCE) {
+      const output = jsonLines(records.map((record) => ({ ...record, session_id: `agent-${round}` })));
       await run(["run", "--instance", session.instanceId, "--session", `s${round}`, "--", "printf", "%s", output]);
     }
   }

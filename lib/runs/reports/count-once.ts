@@ -49,14 +49,21 @@ export async function* recordsOf({ runs }: Uses<"runs">, ref: SessionRef, range 
 /**
  * Marks or clears a run as a duplicate. After a write it decides again, since a racing writer may have changed what the
  * decision was made from. Totals are synced even with nothing to change, in case an earlier attempt died before that.
+ * If only the `changed` sessions have news, a run that counts is compared with those alone.
  */
-async function decide(services: Counting, ref: SessionRef, others: readonly SessionRef[], key: RunKey): Promise<void> {
+async function decide(
+  services: Counting,
+  ref: SessionRef,
+  others: readonly SessionRef[],
+  key: RunKey,
+  changed = others,
+): Promise<void> {
   const { runs, now } = services;
-  for (;;) {
+  for (let rivals = changed; ; rivals = others) {
     const item = await runs.get(ref.tenant, key);
     const record = recordIn(item);
     if (!record || !agentSessionOf(ref.tenant, record.labels)) return;
-    const isDuplicate = Boolean(await betterReport(services, others, record));
+    const isDuplicate = Boolean(await betterReport(services, item?.isDuplicate ? others : rivals, record));
     if (isDuplicate === Boolean(item?.isDuplicate)) return runs.totals.sync(ref, key, now());
     await runs.markDuplicate(ref.tenant, key, isDuplicate);
   }
@@ -69,13 +76,14 @@ export async function reconsider(
   ref: SessionRef,
   rivals: readonly SessionRef[],
   range?: KeyRange,
+  changed = rivals,
 ): Promise<void> {
   const earlier = range && { ...ALL_KEYS, to: range.from };
   const items = earlier ? (await services.runs.lookupPage(ref.tenant, [sessionLookup(ref)], earlier, 1)).items : [];
   for await (const item of recordsOf(services, ref, range)) items.push(item);
   for (const item of items) {
     const isOfSession = agentSessionOf(ref.tenant, recordIn(item)?.labels ?? {})?.id === session.id;
-    if (isOfSession) await decide(services, ref, rivals, item.sk);
+    if (isOfSession) await decide(services, ref, rivals, item.sk, changed);
   }
 }
 
@@ -91,6 +99,6 @@ export async function countOnce(services: Counting, ref: SessionRef, key: RunKey
   const until = next && Math.max(Date.parse(next.split("#")[0] as string), end) + START_TOLERANCE_MS.open;
   const range = { from: iso(start - START_TOLERANCE_MS.open), to: until ? iso(until) : ALL_KEYS.to };
   for (const other of others) {
-    await reconsider(services, session, other, [ref, ...others.filter((each) => each !== other)], range);
+    await reconsider(services, session, other, [ref, ...others.filter((each) => each !== other)], range, [ref]);
   }
 }
