@@ -1,8 +1,9 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { it, vi } from "vitest";
 import { AGENTS } from "./agents.ts";
-import { flushIfTold, importSessions, startWatch } from "./executions.ts";
-import { tokensOf } from "./expected.ts";
-import { timelines } from "./observed.ts";
+import { flushIfTold, importSessions, installHooks, playHeadless, startWatch } from "./executions.ts";
+import { expectedOf, tokensOf } from "./expected.ts";
+import { observe, timelines } from "./observed.ts";
 import { type Account, eventually, LIMITS, type Machine, RUNFEED, startMachine } from "./rig/machine.ts";
 import { killAll } from "./rig/processes.ts";
 import { useService } from "./rig/service.ts";
@@ -13,6 +14,8 @@ vi.setConfig(LIMITS);
 
 const service = useService();
 const POLLING = { timeout: 45_000, interval: 500 };
+/** How long a second report of a turn is given to show. */
+const AFTERWORD_MS = 5_000;
 const PLAYED = ["fail", "ok"];
 
 function scenario(name: string, play: (machine: Machine, expect) => Promise<void>) {
@@ -93,6 +96,27 @@ for (const [agent, { plain, resume, stream }] of Object.entries(AGENTS)) {
     ]);
   });
 }
+
+scenario("claude/sessions/count-once", async (machine, expect) => {
+  const account = await machine.account("all");
+  const { api } = account;
+  await Promise.all([installHooks(machine, account), startWatch(machine, account)]);
+  await playHeadless({ machine, agent: "claude", scenario: "fail", accounts: { hooks: account, otel: account } });
+  await eventually(async () => (await api.readAll("/v1/events", "&types=run.finished")).length, "run.finished");
+  await importSessions(machine, "claude", account);
+
+  const { runs, notifications } = expectedOf("claude", ["hooks"], "fail", machine.model.served);
+  const expected = { runs, notifications, total: { runs: 1, tokens: runs[0].tokens } };
+  const read = async () => ({ ...(await observe(api, "fail")), total: (await api.ok("GET", "/v1/stats")).total });
+  await expect.poll(read, POLLING).toMatchObject(expected);
+  await sleep(AFTERWORD_MS);
+  expect(await read()).toMatchObject(expected);
+
+  // The telemetry did arrive: it has a session of its own, with the same calls.
+  const { sessions } = await api.ok("GET", "/v1/sessions");
+  const calls = sessions.map(({ instanceId, sessionId }) => api.session(instanceId, sessionId).rows("tool_start"));
+  expect((await Promise.all(calls)).map(({ length }) => length)).toEqual([2, 2]);
+});
 
 scenario("all/sessions/doctor", async (machine, expect) => {
   const account = await machine.account("watch");

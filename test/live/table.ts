@@ -21,6 +21,7 @@ const SLICE = [
   ...["copilot/stream/fail", "copilot/watch/fail", "copilot/plain/subagent", "copilot/import/subagent"],
   ...["qwen/stream/fail", "qwen/watch/fail", "qwen/plain/subagent", "qwen/import/subagent"],
   ...["pi/sessions/side-by-side", "codex/sessions/resume", "gemini/sessions/resume-after-kill", "all/sessions/doctor"],
+  ...["claude/sessions/count-once", "claude/waits/keyboard", "codex/daemon/stop-watch"],
   ...["claude/proof/readme,deleted,hooks", "codex/proof/python,down-fix"],
 ];
 
