@@ -19,6 +19,10 @@ export interface AgentProcess {
   isShared?(args: readonly string[]): boolean;
   /** Whether these arguments make it work without its interface. Given where its files do not say who typed a prompt. */
   isHeadless?(args: readonly string[]): boolean;
+  /** The flag among these arguments that makes it save no session file. A budget then has only its output to go by. */
+  noSessionFlag?(args: readonly string[]): string | undefined;
+  /** Whether these arguments make it print each request's tokens in full. Absent if its stream has them late, or never. */
+  streamsTokens?(args: readonly string[]): boolean;
   /** The variable in which it hands its session id to the commands that it runs. */
   sessionVariable?: string;
   /** What its arguments say of its session: the id, the file, or the folder that the file will be in. */

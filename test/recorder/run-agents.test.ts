@@ -120,6 +120,18 @@ describe.concurrent.skipIf(process.platform === "win32")("runfeed run and an age
     expect((await exited).stderr.split(`No price is known for ${model}`)).toHaveLength(times + 1);
   });
 
+  it.each([
+    [["--max-cost", "5", "--stop-on-break"], ["--no-session-persistence"], true],
+    [["--max-cost", "5", "--stop-on-break"], [], false],
+    [["--max-cost", "5"], ["--no-session-persistence"], false],
+    [["--stop-on-break"], ["--no-session-persistence"], false],
+  ])("with %j and an agent given %j, warns first that the budget may not stop it: %s", async (flags, args, warns) => {
+    const m = machine();
+    const { code, stderr } = await m.wrap(...flags, "--", m.program("claude", "echo started >&2"), ...args).exited;
+    expect(code).toBe(0);
+    expect(stderr).toMatch(warns ? /^runfeed: --max-cost may not stop .*\nstarted\n/ : /^started\n/);
+  });
+
   it("falls back on the stream of an agent that keeps no file", async () => {
     const m = machine();
     const stream = m.file([claude.init(), claude.call("a"), claude.output("a"), claude.result()]);

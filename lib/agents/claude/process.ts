@@ -14,6 +14,7 @@ export const claudeFolder = (env: Running["env"]): string =>
 export const claudeProcess: AgentProcess = {
   // The native installer runs a file that is named after its version.
   program: new RegExp(`${programNamed("claude", "@anthropic-ai/claude-code").source}|/claude/versions/[\\d.]+$`),
+  noSessionFlag: (args) => args.find((arg) => arg === "--no-session-persistence"),
   sessionVariable: "CLAUDE_CODE_SESSION_ID",
   session({ pid, startedAt, env }) {
     try {

@@ -9,6 +9,11 @@ export const qwen: Agent = {
   title: "Qwen Code",
   process: {
     program: programNamed("qwen", "@qwen-code/qwen-code"),
+    noSessionFlag(args) {
+      if (flagValue(args, "--chat-recording") === "false") return "--chat-recording=false";
+      return args.find((arg) => arg === "--no-chat-recording");
+    },
+    streamsTokens: (args) => flagValue(args, "--output-format", "-o") === "stream-json",
     sessionVariable: "QWEN_CODE_SESSION_ID",
     sessionIn: (args) => ({ id: flagValue(args, "--session-id", "--resume", "-r") }),
   },

@@ -19,6 +19,7 @@ import { type ChildListener, type Exit, runChild } from "../../system/child.ts";
 import { RUN_VARIABLE } from "../../system/signals.ts";
 import { refreshTenantPrices } from "../../tenant-prices.ts";
 import { type Verification, Verifier, type VerifyOptions } from "../../verify/verifier.ts";
+import { budgetWarning } from "./budget-warning.ts";
 import { withoutKey } from "./environment.ts";
 
 const LOOK_MS = 200;
@@ -185,6 +186,8 @@ export async function recordCommand(words: string[], given: CommandOptions, list
     labels: { ...actionsLabels(), ...given.labels },
     ...(verifier && { checks: { ...given.checks, verify: given.verify?.line }, verifyHashes: verifier.hashes }),
   };
+  const warning = options.stopOnBreak && options.checks?.maxCostUsd !== undefined && budgetWarning(words);
+  if (warning) listener.warn(warning);
   const [cwd, session] = [process.cwd(), randomUUID()];
   const tree = new TreeObserver({ cwd, session });
   // A verdict needs the whole first look, so with `--verify` the command waits for it.
