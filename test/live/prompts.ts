@@ -21,5 +21,10 @@ export const INTERFACES: Record<string, Interface> = {
     ...{ command: ["opencode"], env: AGENTS.opencode.askingEnv, ready: /Ask anything/, question: /Allow once/ },
     ...{ needs: "plugin", isControlled: true },
   },
+  copilot: { command: ["copilot"], ready: /scripted/, question: /Do you want to/ },
+  qwen: {
+    ...{ command: ["qwen", "--approval-mode", "default"], ready: /Type your message/, question: /Yes, allow once/ },
+    needs: "hook",
+  },
   pi: { command: ["pi"], ready: /scripted/ },
 };
