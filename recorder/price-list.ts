@@ -8,6 +8,8 @@ import { homePath } from "./home.ts";
 const MAX_LIST_BYTES = 20_000_000;
 const FETCH_TIMEOUT_MS = 60_000;
 
+export const priceListPath = (): string => homePath("price-list.json");
+
 async function download(url: string): Promise<string> {
   const response = await fetch(url, { signal: AbortSignal.timeout(FETCH_TIMEOUT_MS) });
   if (!response.ok) throw new Error(`It answered ${response.status}`);
@@ -37,6 +39,6 @@ export async function updatePriceList(): Promise<{ url: string; models: number }
     throw new Error(`The price list at ${url} was not taken, so the old one stays. ${why}.`);
   }
   mkdirSync(homePath(), { recursive: true, mode: 0o700 });
-  await writeFileAtomic(homePath("price-list.json"), priceListFile(providers));
+  await writeFileAtomic(priceListPath(), priceListFile(providers));
   return { url, models };
 }

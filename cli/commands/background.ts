@@ -1,4 +1,5 @@
 import { Argument, Command } from "commander";
+import { keepPricesFresh } from "../../recorder/setup/daily-prices.ts";
 import { JOB_NAMES, type JobName } from "../../recorder/setup/installation.ts";
 import { becomeJob } from "../../recorder/setup/job-process.ts";
 
@@ -17,6 +18,7 @@ export function register(program: Command): void {
 
 async function background(name: JobName, options: string[]): Promise<void> {
   becomeJob(name);
+  if (name === "watch") keepPricesFresh();
   const program = new Command("runfeed");
   (await JOBS[name]()).register(program);
   await program.parseAsync([name, ...options], { from: "user" });

@@ -1,6 +1,7 @@
 import { createInterface } from "node:readline";
 import type { Command } from "commander";
 import type { Change } from "../../recorder/setup/change.ts";
+import { readInstallation } from "../../recorder/setup/installation.ts";
 import { planSetup, type SetupOptions } from "../../recorder/setup/setup.ts";
 import { planUninstall } from "../../recorder/setup/uninstall.ts";
 import { nothingShared } from "../../recorder/sharing/rules.ts";
@@ -25,11 +26,30 @@ export function register(program: Command): void {
     .option("--allow-control", "let a key with the control scope answer prompts and stop runs from afar")
     .option("--no-hooks", "change no agent's settings, so some agents' prompts are not reported")
     .option("--port <port>", "the local service's port; 0 takes a free one (default: 8787, if it is free)", portOption)
+    .option("--update-prices", "fetch the maintained price list once a day (--yes alone does not)")
+    .option("--no-update-prices", "do not fetch it, and do not ask")
     .action(setup);
   withConsent(program.command("uninstall"))
     .summary("undo setup, and keep the data")
     .description("Stop all that runfeed keeps running, and take it out of every file that it wrote in. The data stays.")
     .action(uninstall);
+}
+
+async function confirm(question: string): Promise<boolean> {
+  const terminal = createInterface(process.stdin, process.stderr);
+  // Ctrl+C and Ctrl+D close it with no answer.
+  const answer = await new Promise<string | undefined>((resolve) => {
+    terminal.once("close", () => resolve(undefined)).question(`${question} [y/N] `, resolve);
+  });
+  terminal.close();
+  if (answer === undefined) throw new Error("Nothing was changed.");
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+/** Asks once, and only a person: `--yes` is no consent to a daily request to a third party. */
+async function offerDailyPrices({ yes, dryRun }: Consent): Promise<boolean | undefined> {
+  if (yes || dryRun || !process.stdin.isTTY || readInstallation()?.updatePrices !== undefined) return undefined;
+  return confirm("Fetch the maintained list of model prices from its publisher once a day?");
 }
 
 /** Lists the changes, and returns whether to make them. */
@@ -39,20 +59,15 @@ async function agree(descriptions: string[], { yes, dryRun }: Consent): Promise<
   if (dryRun) return false;
   if (yes || descriptions.length === 0) return true;
   if (!process.stdin.isTTY) throw new Error("There is no terminal to ask on, so nothing was changed. Pass --yes.");
-  const terminal = createInterface(process.stdin, process.stderr);
-  // Ctrl+C and Ctrl+D close it with no answer.
-  const answer = await new Promise<string>((resolve) => {
-    terminal.once("close", () => resolve("")).question("Go ahead? [y/N] ", resolve);
-  });
-  terminal.close();
-  if (/^y(es)?$/i.test(answer.trim())) return true;
+  if (await confirm("Go ahead?")) return true;
   throw new Error("Nothing was changed.");
 }
 
 const described = (changes: Change[]): string[] => changes.map(({ description }) => description);
 
 async function setup(options: SetupOptions & Consent): Promise<void> {
-  const { changes, notes, verify } = await planSetup(options);
+  const updatePrices = options.updatePrices ?? (await offerDailyPrices(options));
+  const { changes, notes, verify } = await planSetup({ ...options, updatePrices });
   const phone = options.phone ? ["Notify your phone's topic, and send it a test message"] : [];
   try {
     if (!(await agree([...described(changes), ...phone], options))) return;

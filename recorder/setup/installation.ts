@@ -28,6 +28,8 @@ export interface Installation {
   flags: string[];
   /** Of the local service, if setup runs it. */
   port?: number;
+  /** Whether the user agreed to a daily fetch of the price list. Absent until they have chosen. */
+  updatePrices?: boolean;
   enabledLinger?: boolean;
   phoneSubscription?: string;
 }

@@ -15,6 +15,7 @@ import { homePath } from "../home.ts";
 import { watchingPid } from "../routes/watch/running.ts";
 import { waitFor } from "../system/signals.ts";
 import type { Change, Plan } from "./change.ts";
+import { dailyPricesChanges } from "./daily-prices.ts";
 import { answersTo, proveAppend } from "./doctor/service.ts";
 import {
   fingerprintOf,
@@ -48,6 +49,8 @@ export interface SetupOptions {
   allowControl?: boolean;
   phone?: string;
   port?: number;
+  /** Absent to keep the earlier choice. */
+  updatePrices?: boolean;
 }
 
 export interface SetupPlan extends Plan {
@@ -194,7 +197,10 @@ export async function planSetup(options: SetupOptions): Promise<SetupPlan> {
 
   const saved = readSavedConnection();
   const hasMoved = saved?.url !== named?.url || saved?.key !== named?.key;
-  const changes = jobChanges(manager, wanted, named);
+  const changes = [
+    ...dailyPricesChanges(options.updatePrices, earlier?.updatePrices),
+    ...jobChanges(manager, wanted, named),
+  ];
   if (hasMoved || !isDeepStrictEqual({ ...earlier, port: earlier?.port }, { ...earlier, ...wanted })) {
     const kept = [...(named ? [`the address and key of ${named.url}`] : []), ...Object.keys(settings)];
     changes.unshift({
@@ -207,6 +213,8 @@ export async function planSetup(options: SetupOptions): Promise<SetupPlan> {
     });
   }
   if (manager === systemd && !isLingering()) changes.push(lingerChange(notes));
+  if ((options.updatePrices ?? earlier?.updatePrices) === undefined)
+    notes.push("To have the prices of new models fetched once a day, run this again with --update-prices.");
   if (manager === detached) {
     notes.push(
       "Neither systemd nor launchd is here, so runfeed will not survive a reboot or a crash. Run `runfeed setup` again after one.",

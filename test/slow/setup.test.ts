@@ -1,4 +1,14 @@
-import { chmodSync, cpSync, existsSync, readFileSync, renameSync, rmSync, statSync, symlinkSync } from "node:fs";
+import {
+  chmodSync,
+  cpSync,
+  existsSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  utimesSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
 import { describe, expect, it } from "vitest";
 import { apiAt } from "../support/api.ts";
@@ -23,6 +33,37 @@ const runsAt = async (api) => (await api.ok("GET", "/v1/runs")).runs;
 const NEW_SHELL = { RUNFEED_URL: "", RUNFEED_KEY: "" };
 
 describe.skipIf(process.platform === "win32").concurrent("runfeed setup", () => {
+  it("fetches the price list once a day, and only while the user agrees", async (test) => {
+    const m = await sharedMachine(stack, test.onTestFinished);
+    const models = [{ id: "house-7", match: { equals: "house-7" }, prices: { input_mtok: 1 } }];
+    const publisher = await startReceiver((_, response) => response.end(JSON.stringify([{ id: "house", models }])));
+    test.onTestFinished(() => publisher.close());
+    const list = join(m.own, "price-list.json");
+    const makeOld = () => utimesSync(list, 0, Date.now() / 1000 - 25 * 3600);
+    const fetches = (count: number) => until(() => m.log("watch").split("Fetched the prices").length > count);
+    let starts = 0;
+    /** A new address restarts `watch`, which checks at once whether a fetch is due. */
+    async function setUp(...flags: string[]) {
+      const result = await m.run([...SETUP, ...flags], { RUNFEED_PRICES_URL: `${publisher.url}/${++starts}` });
+      expect(result).toMatchObject(OK);
+      await until(() => m.log("watch").split("Read the history").length > starts, "watch to start");
+      return result.stdout;
+    }
+
+    expect(await setUp()).toContain("run this again with --update-prices");
+    expect(await setUp("--update-prices")).toContain("Fetch the maintained price list once a day");
+    await fetches(1);
+    expect(readFileSync(list, "utf8")).toContain("house-7");
+    expect(await setUp()).not.toContain("--update-prices");
+    makeOld();
+    await setUp();
+    await fetches(2);
+    makeOld();
+    await setUp("--no-update-prices");
+    await m.run(["uninstall", "--yes"]);
+    expect(publisher.requests.map(({ url }) => url)).toEqual(["/2", "/4"]);
+  });
+
   it("runs the service and the recorder under systemd, and uninstall leaves the home as it was", async (test) => {
     const m = newMachine(test.onTestFinished, "systemd");
     const phone = await startReceiver();
