@@ -118,6 +118,40 @@ scenario("claude/sessions/count-once", async (machine, expect) => {
   expect((await Promise.all(calls)).map(({ length }) => length)).toEqual([2, 2]);
 });
 
+/** What sends the traces of the agents that have no reader of their own. Short batches split a turn over requests. */
+const TRACING = {
+  copilot: { COPILOT_OTEL_ENABLED: "true" },
+  qwen: { QWEN_TELEMETRY_ENABLED: "true", QWEN_TELEMETRY_OTLP_PROTOCOL: "http" },
+};
+
+for (const [agent, env] of Object.entries(TRACING)) {
+  scenario(`${agent}/sessions/count-once`, async (machine, expect) => {
+    const account = await machine.account("all");
+    const { api } = account;
+    await startWatch(machine, account);
+    const exporter = {
+      ...{ OTEL_EXPORTER_OTLP_ENDPOINT: api.url, OTEL_EXPORTER_OTLP_HEADERS: `Authorization=Bearer ${api.key}` },
+      OTEL_BSP_SCHEDULE_DELAY: "100",
+    };
+    await machine.start("agent", AGENTS[agent].plain(promptFor("fail")), { ...env, ...exporter }).exited();
+    const rows = async () => {
+      const { sessions } = await api.ok("GET", "/v1/sessions");
+      return Promise.all(sessions.map(({ instanceId, sessionId }) => api.session(instanceId, sessionId).rows()));
+    };
+    const endings = async () => (await rows()).flat().filter(({ type }) => type === "run_end");
+    const { runs } = expectedOf(agent, ["watch"], "fail", machine.model.served);
+    try {
+      await expect.poll(endings, POLLING).toContainEqual(expect.objectContaining({ source: "otlp" }));
+      const expected = { runs, notifications: { finished: ["succeeded"] } };
+      await expect.poll(() => observe(api, "fail"), POLLING).toMatchObject(expected);
+      await sleep(AFTERWORD_MS);
+      expect(await observe(api, "fail")).toMatchObject(expected);
+    } finally {
+      machine.keep("all.rows.json", JSON.stringify({ rows: await rows(), seen: await observe(api, "fail") }));
+    }
+  });
+}
+
 scenario("all/sessions/doctor", async (machine, expect) => {
   const account = await machine.account("watch");
   await startWatch(machine, account);

@@ -9,5 +9,6 @@ export const copilot: Agent = {
   process: copilotProcess,
   stream: copilotStream,
   sessions: copilotSessions,
+  ownsSpan: ({ scope }) => scope === "github.copilot",
   prompts: { seenBy: "watch" },
 };

@@ -19,6 +19,7 @@ export const qwen: Agent = {
   },
   stream: qwenStream,
   sessions: qwenSessions,
+  ownsSpan: ({ name }) => name.startsWith("qwen-code."),
   hooks: qwenHooks,
   prompts: { seenBy: "hooks" },
 };

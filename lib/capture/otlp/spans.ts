@@ -1,3 +1,4 @@
+import type { Labels } from "../../contract/terms.ts";
 import { type Json, object, objects, text } from "../json.ts";
 import { attributesOf, idOf, instanceOf, millis } from "./values.ts";
 
@@ -14,6 +15,8 @@ export interface Span {
   /** Undefined for the root of the service's own part of the trace. */
   parentId: string | undefined;
   name: string;
+  /** The name of the instrumentation that made it. */
+  scope?: string;
   startedAt: number | undefined;
   endedAt: number | undefined;
   /** Present when the span failed. */
@@ -21,6 +24,8 @@ export interface Span {
   attributes: Json;
   /** The attributes of each event within it. */
   events: Json[];
+  /** The labels that name a known agent and its session, if the span is from one. */
+  labels?: Labels;
 }
 
 /** What one request holds of one service's part of a trace. */
@@ -56,7 +61,10 @@ export function readTraces(request: Json): { traces: Trace[]; unplaceable: numbe
   let unplaceable = 0;
   for (const { resource, scopeSpans } of objects(request.resourceSpans)) {
     const instanceId = instanceOf(resource);
-    for (const raw of objects(scopeSpans).flatMap((scope) => objects(scope.spans))) {
+    const scoped = objects(scopeSpans).flatMap(({ scope, spans }) =>
+      objects(spans).map((raw) => ({ raw, scope: text(object(scope).name) })),
+    );
+    for (const { raw, scope } of scoped) {
       const [span, id, traceId] = [readSpan(raw), idOf(raw.spanId), idOf(raw.traceId)];
       if (!id || !traceId) {
         if (span.kind !== "other") unplaceable++;
@@ -65,7 +73,7 @@ export function readTraces(request: Json): { traces: Trace[]; unplaceable: numbe
       const key = `${instanceId}/${traceId}`;
       const trace = traces.get(key) ?? { instanceId, traceId, spans: [] };
       traces.set(key, trace);
-      trace.spans.push({ ...span, id });
+      trace.spans.push({ ...span, id, scope });
     }
   }
   const byStart = (a: Span | undefined, b: Span | undefined): number => (a?.startedAt ?? 0) - (b?.startedAt ?? 0);

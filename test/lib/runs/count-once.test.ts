@@ -62,6 +62,42 @@ describe("a turn that telemetry and watch both report", () => {
     expect([await counted(), (await sent("run.started")).length, (await sent()).length]).toEqual([["laptop"], 1, 1]);
   });
 
+  it.each([
+    ["qwen", "qwen-code", "qwen-code.", "session.id", false],
+    ["copilot", "github.copilot", "", "gen_ai.conversation.id", false],
+    ["copilot", "github.copilot", "", "gen_ai.conversation.id", true],
+  ])(
+    "is one run when %s sends GenAI spans, calls first (%s, %j, %s, pinned: %s)",
+    async (agent, scope, prefix, idName, isPinned) => {
+      const { api, route, send, sent } = await agentSession();
+      const watch = route("laptop", "file", { labels: { agent } });
+      const [{ at }] = watch.opening(0);
+      const exporter = isPinned ? await api.withKey({ scopes: ["ingest"], instanceId: "laptop" }) : api;
+      const attributes = (values) =>
+        Object.entries(values).map(([key, stringValue]) => ({ key, value: { stringValue } }));
+      async function exportSpan(operation, ids, from, to) {
+        const span = {
+          ...{ traceId: "a".repeat(32), ...ids, name: `${prefix}${operation}` },
+          ...{ startTimeUnixNano: `${at + from}000000`, endTimeUnixNano: `${at + to}000000` },
+          attributes: attributes({ "gen_ai.operation.name": operation, [idName]: watch.ref.sessionId }),
+        };
+        const resource = { attributes: attributes({ "service.name": isPinned ? "laptop" : "fleet" }) };
+        const scopeSpans = [{ scope: { name: scope }, spans: [span] }];
+        await exporter.ok("POST", "/v1/traces", { resourceSpans: [{ resource, scopeSpans }] });
+        await service.run();
+      }
+      const runIds = async () => (await api.ok("GET", "/v1/runs")).runs.map(({ runId }) => runId);
+
+      await send(watch, watch.opening(0));
+      await exportSpan("execute_tool", { spanId: "2".repeat(16), parentSpanId: "1".repeat(16) }, 5_000, 6_000);
+      expect(await runIds()).toEqual(["turn-0"]);
+      await exportSpan("invoke_agent", { spanId: "1".repeat(16) }, 100, 30_000);
+      await send(watch, watch.closing(0));
+      expect([await runIds(), (await sent()).length]).toEqual([["turn-0"], 1]);
+      expect((await api.ok("GET", "/v1/sessions")).sessions).toHaveLength(2);
+    },
+  );
+
   it("is so when both are handled at once, and repeatedly, and after a rebuild", async () => {
     const { watch, otel, counted, sent } = await agentSession();
     Object.getPrototypeOf(service).copies = () => 2;
