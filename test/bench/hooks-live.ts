@@ -7,7 +7,7 @@ import { range } from "../support/events.ts";
 import { median, round, timed } from "./stats.ts";
 
 const CALLS = 25;
-const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 5);
+const ROUNDS = Number(process.env.BENCH_ROUNDS ?? 9);
 const SETUPS = { "no hooks": undefined, hooks: [], "hooks and --allow-control": ["--allow-control"] };
 
 SCRIPTS.many = [...range(CALLS).map((index) => ({ calls: [{ shell: `echo ${index}` }] })), { say: "All done." }];
