@@ -6,7 +6,7 @@ import { build } from "esbuild";
 import { expect, it, onTestFinished } from "vitest";
 import { jsonLines, useUsers } from "../support/agents.ts";
 import { BIN } from "../support/cli.ts";
-import { pretendMachine, SOON } from "../support/pretend-agents.ts";
+import { pretendMachine, soon } from "../support/pretend-agents.ts";
 import { useStack } from "../support/stack.ts";
 
 const stack = useStack();
@@ -39,11 +39,12 @@ it.skipIf(process.platform === "win32")(
     expect((await runfeed("hooks", "--agent", "acme", "--write", "--allow-control")).stdout).toContain("Acme sessions");
     const { hooks } = JSON.parse(readFileSync(join(m.home, ".acme/settings.json"), "utf8"));
 
+    const time = soon();
     const file = join(m.home, ".acme/s1.jsonl");
     const hook = (on, fields = {}) =>
       `echo '${JSON.stringify({ on, chat: "s1", file, ...fields })}' | ${hooks[on][0].hooks[0].command}`;
     const writes = (...records) =>
-      `printf %s '${jsonLines(records.map((record) => ({ ...record, time: SOON })))}' >> ${file}`;
+      `printf %s '${jsonLines(records.map((record) => ({ ...record, time })))}' >> ${file}`;
     const program = m.program(
       "acme",
       hook("Begin", { text: "Deploy" }),

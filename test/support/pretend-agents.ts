@@ -26,7 +26,7 @@ export const AGENTS_OWN = [
 ];
 
 /** Later than any process that a test starts, since a script cannot tell the time on every system. */
-export const SOON = Date.now() + 600_000;
+export const soon = () => Date.now() + 600_000;
 
 /**
  * Shell scripts under the agents' names, which leave on disk what the real ones do. Each method gives a line of one.
@@ -36,6 +36,7 @@ export function pretendAgents(user, sessionId = "s1") {
   const transcript = join(user.home, ".claude", "projects", "repo", `${sessionId}.jsonl`);
   for (const folder of [".claude/projects/repo", ".claude/sessions", ".pi/agent/sessions/repo"])
     mkdirSync(join(user.home, folder), { recursive: true });
+  const firstAt = soon();
   let tick = 0;
   const append = (path, records) => `printf %s ${quoted(jsonLines(records))} >> ${quoted(path)}`;
 
@@ -57,7 +58,7 @@ export function pretendAgents(user, sessionId = "s1") {
         transcript,
         records.map((record) => ({
           ...{ isSidechain: false, sessionId, uuid: `u${++tick}`, cwd: user.home },
-          ...{ timestamp: new Date(SOON + tick).toISOString(), ...record },
+          ...{ timestamp: new Date(firstAt + tick).toISOString(), ...record },
         })),
       ),
     /** A prompt that is dated when it is written, so that later commands are its turn's. */
@@ -76,7 +77,7 @@ export function pretendAgents(user, sessionId = "s1") {
       return `printf ${quoted(`${JSON.stringify(row)}\\n`)} "$(${quoted(process.execPath)} -p 'new Date().toISOString()')" >> ${quoted(transcript)}`;
     },
     piWrites(id: string, prompt: string, reply: object) {
-      const timestamp = new Date(SOON + ++tick).toISOString();
+      const timestamp = new Date(firstAt + ++tick).toISOString();
       return append(join(user.home, ".pi/agent/sessions/repo", `2026_${id}.jsonl`), [
         { type: "session", version: 3, id, timestamp, cwd: user.home },
         { type: "message", id: `${id}-1`, parentId: null, timestamp, message: { role: "user", content: prompt } },
